@@ -4,15 +4,19 @@ import argparse
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import expit, logit
 
 from tallystick import forensics
 from tallystick.forensics import Returns, verdict
 from tallystick.forensics.honest import SCENARIOS
 from tallystick.forensics.integers import integer_hits
+from tallystick.forensics.returns import COUNTS
 
 CLEAN = [
     "austria_2016",
@@ -95,6 +99,14 @@ def aimed(returns: Returns, part: float, seed: int) -> Returns:
     return _rewritten(returns, votes.astype(int), part, seed)
 
 
+def aimed_turnout(returns: Returns, part: float, seed: int) -> Returns:
+    """A part of the units stuff ballots up to the next whole percentage of turnout."""
+    electorate = np.maximum(returns.electorate, 1)
+    added = np.rint(np.ceil(100 * returns.issued / electorate) / 100 * electorate) - returns.issued
+    added = (added * _chosen(returns, part, seed)).astype(int)
+    return replace(returns, **{name: getattr(returns, name) + added for name in COUNTS[1:]})
+
+
 def rounded(returns: Returns, part: float, seed: int) -> Returns:
     """A part of the units raise the candidate's votes to the next ten."""
     return _rewritten(returns, -(-returns.winner // 10) * 10, part, seed)
@@ -108,9 +120,35 @@ def incremental(returns: Returns, part: float, seed: int) -> Returns:
     return forensics.plant_fraud(returns, f_i=part, seed=seed)
 
 
+def _chosen(returns: Returns, part: float, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).random(len(returns)) < part
+
+
 def _rewritten(returns: Returns, votes: np.ndarray, part: float, seed: int) -> Returns:
-    chosen = np.random.default_rng(seed).random(len(returns)) < part
-    return replace(returns, winner=np.where(chosen, np.minimum(votes, returns.valid), returns.winner))
+    return _mixed(returns, part, seed, winner=np.minimum(votes, returns.valid))
+
+
+def _mixed(returns: Returns, part: float, seed: int, **counts: Any) -> Returns:
+    chosen = _chosen(returns, part, seed)
+    counts = {name: np.where(chosen, new, getattr(returns, name)) for name, new in counts.items()}
+    return replace(returns, **counts)
+
+
+def strongholds(turnout: float, returns: Returns, seed: int) -> Returns:
+    """In 5% of the units, voters choose for themselves at about this turnout and a 98% share."""
+    random = np.random.default_rng([seed, 1])
+    rates = expit(random.normal(logit([[turnout], [0.98]]), 0.6, (2, len(returns))))
+    valid = random.binomial(returns.electorate, rates[0])
+    votes = random.binomial(valid, rates[1])
+    return _mixed(returns, 0.05, seed, valid=valid, cast=valid, issued=valid, winner=votes)
+
+
+def rounded_rows(returns: Returns, seed: int) -> Returns:
+    return _mixed(returns, 0.3, seed, **{name: getattr(returns, name).round(-1) for name in COUNTS})
+
+
+def estimated_registers(returns: Returns, seed: int) -> Returns:
+    return _mixed(returns, 0.3, seed, electorate=np.rint(returns.issued / 0.7).astype(int))
 
 
 def hosts(folder: Path) -> list[Returns]:
@@ -166,15 +204,28 @@ def clean(folder: Path) -> None:
 def honest(folder: Path) -> None:
     heading("Scenario", "Anomalous", "Highest z", "Flagged by f_i", "Flagged by the index")
     for name in SCENARIOS:
-        elections = [forensics.honest_returns(name, SIMULATED_SIZES[s % 4], 5000 + s) for s in range(200)]
+        elections = [forensics.honest_returns(name, SIMULATED_SIZES[s % 4], 20_000 + s) for s in range(200)]
         false_alarms(name, elections, 40)
+
+
+def lookalikes(folder: Path) -> None:
+    changes: dict[str, Callable[[Returns, int], Returns]] = {
+        "30% of rows rounded to tens": rounded_rows,
+        "30% of registers estimated": estimated_registers,
+        **{f"strongholds at {t:.0%} turnout": partial(strongholds, t) for t in (0.95, 0.97, 0.98, 0.99)},
+    }
+    heading("Honest change", *PLANTED_IN)
+    elections = hosts(folder)
+    for name, change in changes.items():
+        row(name, *(sum(alarm(change(host, seed)) for seed in range(10)) for host in elections))
 
 
 def power(folder: Path) -> None:
     frauds: dict[Callable[[Returns, float, int], Returns], tuple[float, ...]] = {
         extreme: (0.0025, 0.005, 0.01, 0.05, 0.1),
         aimed: (0.02, 0.05, 0.1),
-        rounded: (0.02, 0.05, 0.1),
+        aimed_turnout: (0.1,),
+        rounded: (0.1,),
         incremental: (0.1, 0.3, 0.7),
     }
     heading("Fraud", "Units", *PLANTED_IN)
@@ -211,7 +262,8 @@ def recovery(folder: Path) -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (suspect, regions, ranges, clean, honest, power, stuffing, recovery)
+        part.__name__: part
+        for part in (suspect, regions, ranges, clean, honest, lookalikes, power, stuffing, recovery)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of: {', '.join(parts)}")

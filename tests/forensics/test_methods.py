@@ -165,7 +165,6 @@ def test_each_planted_pattern_fires_its_own_test():
     assert coarse_spikes(aimed).share_of_units > 0.02
     assert coarse_spikes(honest).share_of_units < 0.002
     assert fired(plant_fraud(honest, f_e=0.01)) == ["corner"]
-    assert fired(with_votes(honest, 0.1, honest.winner // 10 * 10)) == ["round_counts"]
 
 
 def test_the_rigged_district_heads_the_list():
@@ -231,12 +230,50 @@ def test_an_electorate_worked_back_from_whole_percentages_raises_no_alarm():
     assert fired(returns) == []
 
 
+def test_rounded_rows_raise_no_alarm_and_do_not_hide_aimed_shares():
+    honest = honest_returns("homogeneous", 20_000)
+    aimed = with_votes(honest, 0.15, np.rint(honest.share.round(2) * honest.valid))
+    for returns, expected in (honest, []), (aimed, ["whole_percentages"]):
+        counts = np.array([returns.electorate, returns.valid, returns.winner])
+        counts[:, ::3] = counts[:, ::3].round(-2)
+        assert integer_hits(Returns.of(*counts)).summary().result.z > 10
+        assert fired(Returns.of(*counts)) == expected
+
+
+def test_some_estimated_registers_raise_no_alarm_but_are_mentioned():
+    honest = honest_returns("homogeneous")
+    electorate = honest.electorate.copy()
+    electorate[::4] = np.rint(honest.valid[::4] / 0.7)
+    found = examine_returns(replace(honest, electorate=electorate), resamples=0)
+    assert found.verdict == "no_anomaly"
+    assert "estimated registers" in found.caution()
+    assert "estimated registers" not in examine_returns(honest, resamples=0).caution()
+
+
+def test_votes_all_worked_back_from_whole_percentages_raise_no_alarm():
+    honest = honest_returns("homogeneous")
+    assert fired(with_votes(honest, 1, np.rint(honest.share.round(2) * honest.valid))) == []
+
+
+@pytest.mark.parametrize(
+    ("turnout", "share", "anomalous"), [(0.97, 0.995, False), (0.995, 0.97, False), (0.995, 0.995, True)]
+)
+def test_the_corner_must_reach_the_top_in_both_rates(turnout, share, anomalous):
+    honest, random = honest_returns("homogeneous", 5000), np.random.default_rng(8)
+    valid, winner = honest.valid.copy(), honest.winner.copy()
+    valid[:400] = random.binomial(honest.electorate[:400], turnout)
+    winner[:400] = random.binomial(valid[:400], share)
+    found = examine_returns(Returns.of(honest.electorate, valid, winner), resamples=0)
+    assert found.signals[1].observed > 300
+    assert (found.verdict == "anomalous", "vote as one" in found.caution()) == (anomalous, anomalous)
+
+
 def test_a_region_mostly_in_the_corner_is_judged_by_its_other_units():
     """As in Mordovia in 2011, where most stations are above the 99% that the integer test stops at."""
     electorate = np.arange(1000, 1800)
     valid = np.where(electorate % 8 < 5, electorate - 2, np.rint(electorate * (0.8 + electorate % 17 / 100)))
     valid = valid.astype(int)
-    winner = np.random.default_rng(7).binomial(valid, np.linspace(0.85, 0.98, 800))
+    winner = np.rint(valid * np.linspace(0.85, 0.98, 800).round(2)).astype(int) + (electorate % 2)
     found = examine_returns(Returns.of(electorate, valid, winner), resamples=0)
     assert found.verdict == "anomalous"
     assert [row[-1] for row in found.signal_table().rows[:2]] == ["anomaly", "does not apply"]

@@ -15,15 +15,22 @@ from tallystick.forensics.reading import KEPT
 from tallystick.forensics.returns import SMALLEST_ELECTORATE, BadRow
 from tallystick.forensics.shpilkin import ExcessVotes
 from tallystick.forensics.spikes import Spikes
-from tallystick.forensics.verdict import FEWEST_TESTED, FEWEST_UNITS, Signal, Verdict
+from tallystick.forensics.verdict import FEWEST_TESTED, FEWEST_UNITS, LEAST_Z, Signal, Verdict
 
 TITLES = {
     "whole_percentages": "Whole-number percentages",
     "corner": "Near-total turnout and support",
-    "round_counts": "Counts that end in 0 or 5",
     "stuffing": "Above their neighbours in turnout and share",
     "excess_votes": "Shpilkin's excess votes",
 }
+HONEST_CAUSES = {
+    "whole_percentages": "Votes worked back from rounded percentages also make whole percentages.",
+    "corner": (
+        "Near-total turnout and support also come from communities that really vote as one, "
+        "and from one-sided postal or special stations that register whoever votes."
+    ),
+}
+"""What gives the same counts as fraud, so that no test of the counts can rule it out."""
 
 CLEAN_RANGES = {
     "f_i": (0.0, 0.59),
@@ -91,9 +98,17 @@ class Findings(Result, frozen=True):
 
     def caution(self) -> str:
         if self.verdict == "anomalous":
-            return "An anomaly is a reason to investigate. It does not show the cause, or that the wrong side won."
+            return (
+                "An anomaly is a reason to investigate. It does not show the cause, or that the wrong side won. "
+                + " ".join(HONEST_CAUSES[test] for test in self.fired())
+            )
         if self.verdict == "no_anomaly":
-            return "No anomaly does not mean no fraud: much fraud leaves no trace in the totals."
+            return "No anomaly does not mean no fraud: much fraud leaves no trace in the totals." + (
+                " Whole percentages are common here, but in a way that estimated registers, rounded figures or "
+                "very even rates would explain. Ask how the figures were made."
+                if self.integer.z >= LEAST_Z and not self.signals[0].z >= LEAST_Z
+                else ""
+            )
         return "This says nothing for or against the election. Use polling stations if they are published."
 
     def signal_table(self) -> Table:

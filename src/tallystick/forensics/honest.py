@@ -1,7 +1,7 @@
 """Simulated honest elections, with the features that fool forensic tests."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,13 +16,14 @@ UNITS_A_DISTRICT = 40
 
 @dataclass
 class _Country:
-    """`turnout` and `share` are log-odds."""
+    """`turnout` and `share` are log-odds. `publish` turns the true counts into those in the file."""
 
     random: np.random.Generator
     district: Ints
     electorate: Floats
     turnout: Floats
     share: Floats
+    publish: Callable[[Returns], Returns] = lambda returns: returns
 
     def some(self, low: float, high: float) -> Bools:
         """Between `low` and `high` of the units: whole districts in half the elections, else scattered."""
@@ -66,6 +67,13 @@ def _strongholds(country: _Country) -> None:
     )
 
 
+def _keen_strongholds(country: _Country) -> None:
+    random, strong = country.random, country.some(0.01, 0.4)
+    country.share[strong] = random.normal(random.uniform(3, 5), 0.8, strong.sum())
+    turnout = logit(random.uniform(0.92, 0.97))
+    country.turnout[strong] = random.normal(turnout, random.uniform(0.3, 0.8), strong.sum())
+
+
 def _compulsory_voting(country: _Country) -> None:
     country.turnout += logit(country.random.uniform(0.88, 0.97)) - country.turnout.mean()
     country.share += country.some(0.02, 0.2) * country.random.uniform(1, 4)
@@ -94,6 +102,32 @@ def _minor_party(country: _Country) -> None:
     country.electorate *= country.random.uniform(1, 6)
 
 
+def _some_rounded_rows(country: _Country) -> None:
+    """The candidate's votes, those and the total, or the electorate too."""
+    rows, step = country.some(0.02, 1), country.random.choice([5, 10, 50, 100])
+    columns = ("winner", "valid", "electorate")[: country.random.integers(1, 4)]
+
+    def publish(returns: Returns) -> Returns:
+        counts = {name: getattr(returns, name) for name in ("electorate", "valid", "winner")}
+        for name in columns:
+            counts[name] = np.where(rows, (counts[name] + step // 2) // step * step, counts[name])
+        electorate, valid, winner = counts.values()
+        return Returns.of(electorate, valid, np.minimum(winner, valid), returns.areas)
+
+    country.publish = publish
+
+
+def _some_estimated_registers(country: _Country) -> None:
+    """From one assumed turnout, from one for each district, or from the unit's own as a whole percentage."""
+    rows, assumed = country.some(0.02, 1), country.random.integers(50, 90, len(country.district)) / 100
+    own = np.maximum(expit(country.turnout).round(2), 0.01)
+    turnout = (assumed[0], assumed[country.district], own)[country.random.integers(3)]
+    country.publish = lambda returns: replace(
+        returns,
+        electorate=np.where(rows, np.rint(returns.valid / turnout).astype(np.int64), returns.electorate),
+    )
+
+
 SCENARIOS: dict[str, Callable[[_Country], None]] = {
     "homogeneous": _homogeneous,
     "skewed share": _skewed_share,
@@ -106,6 +140,9 @@ SCENARIOS: dict[str, Callable[[_Country], None]] = {
     "equal registers": _equal_registers,
     "minor party": _minor_party,
     "partisan postal stations": _partisan_postal_stations,
+    "keen strongholds": _keen_strongholds,
+    "some rounded rows": _some_rounded_rows,
+    "some estimated registers": _some_estimated_registers,
 }
 
 
@@ -126,4 +163,4 @@ def honest_returns(scenario: str, units: int = 10_000, seed: int = 0) -> Returns
     electorate = np.ceil(country.electorate).astype(np.int64)
     valid = random.binomial(electorate, expit(country.turnout))
     areas = pl.DataFrame({"district": pl.Series(district + 1).cast(pl.String)})
-    return Returns.of(electorate, valid, random.binomial(valid, expit(country.share)), areas)
+    return country.publish(Returns.of(electorate, valid, random.binomial(valid, expit(country.share)), areas))

@@ -4,6 +4,8 @@ The authors redraw each count from a binomial at the unit's own rate. Here those
 """
 
 import math
+from collections.abc import Iterable
+from itertools import starmap
 from typing import NamedTuple, Unpack
 
 import msgspec
@@ -55,6 +57,11 @@ class Hits(NamedTuple):
     hit: Bools
     chance: Floats
 
+    @classmethod
+    def of(cls, tested: Bools, hit: Iterable[Bools], chance: Iterable[Floats]) -> "Hits":
+        (a, b), (p, q) = hit, chance
+        return cls(tested, np.array([a, b, a | b]), np.array([p, q, p + q - p * q]))
+
     def summary(self) -> IntegerTest:
         turnout, result, either = map(_excess, self.hit, self.chance)
         return IntegerTest(
@@ -64,6 +71,11 @@ class Hits(NamedTuple):
     def among(self, units: Bools) -> "Hits":
         kept = units[self.tested]
         return Hits(self.tested & units, self.hit[:, kept], self.chance[:, kept])
+
+    def counting(self, turnout: Bools, result: Bools) -> "Hits":
+        """With each rate counted only in the given ones of the tested units."""
+        counted = np.array([turnout, result])
+        return Hits.of(self.tested, self.hit[:2] & counted, self.chance[:2] * counted)
 
     def by_unit(self) -> Floats:
         excess = np.zeros(len(self.tested))
@@ -81,9 +93,8 @@ def integer_hits(returns: Returns) -> Hits:
     tested = (returns.electorate >= SMALLEST_ELECTORATE) & (returns.cast > 0)
     for count, total in ratios:
         tested &= 100 * count <= 99 * total
-    a, b = (is_whole(count[tested], total[tested]) for count, total in ratios)
-    p, q = (whole_chance(count[tested], total[tested]) for count, total in ratios)
-    return Hits(tested, np.array([a, b, a | b]), np.array([p, q, p + q - p * q]))
+    ratios = [(count[tested], total[tested]) for count, total in ratios]
+    return Hits.of(tested, starmap(is_whole, ratios), starmap(whole_chance, ratios))
 
 
 def is_whole(count: Ints, total: Ints) -> Bools:

@@ -1,6 +1,6 @@
-"""The three tests that the verdict rests on.
+"""The two tests that the verdict rests on.
 
-Each must pass two bars. Its z must be beyond chance, allowing for all three. Its excess must also be a real part
+Each must pass two bars. Its z must be beyond chance, allowing for both. Its excess must also be a real part
 of the units, since no null is exact and a small bias reaches any z in a large enough election.
 """
 
@@ -24,9 +24,12 @@ LEAST_SPREAD = 0.01
 CORNER = 0.95
 SHOULDER = 0.85
 CORNER_CONTRAST = 4
-UNANIMOUS = 0.99
+TOP = 0.99
 SUPPORTING_Z = 2
-SMALLEST_ROUND_COUNT = 24
+LEAST_RESULT_Z = 3
+LEAST_RESULT_EXCESS = 0.002
+LEAST_AT_TOP_TURNOUT = 0.2
+LEAST_AT_TOP_SHARE = 0.1
 
 
 class Signal(msgspec.Struct, frozen=True):
@@ -58,7 +61,7 @@ def verdict_of(returns: Returns, signals: list[Signal]) -> Verdict:
 
 
 def gather(returns: Returns, hits: Hits) -> list[Evidence]:
-    return [_whole_percentages(returns, hits), _corner(returns), _round_counts(returns)]
+    return [_whole_percentages(returns, hits), _corner(returns)]
 
 
 def _signal(test: str, units: Bools, observed: int, expected: float, z: float, least_excess: float) -> Signal:
@@ -67,27 +70,44 @@ def _signal(test: str, units: Bools, observed: int, expected: float, z: float, l
     return Signal(test, bool(fired), tested, int(observed), float(expected), float(z), least_excess)
 
 
-def _rounded_by_publisher(returns: Returns) -> bool:
-    return bool(np.mean((returns.winner % 5 == 0) & (returns.valid % 5 == 0)) > 0.9)
+def _often_round(counts: Ints) -> bool:
+    return bool(np.sum(counts % 5 == 0) > 0.2 * len(counts) + SUPPORTING_Z * 0.4 * math.sqrt(len(counts)))
 
 
-def _electorate_worked_back(returns: Returns) -> bool:
-    """Whether the register was derived from a turnout published as a whole percentage."""
-    issued, electorate = returns.issued[returns.usable], returns.electorate[returns.usable]
-    remainder = 100 * issued % electorate
-    return bool(np.sum(np.minimum(remainder, electorate - remainder) <= 50) > 0.9 * len(issued))
+def _telling(count: Ints, total: Ints) -> Bools:
+    """The units in which a whole percentage would mean something.
+
+    There are none if one figure was worked back from a published percentage, or if the rates bunch within a point,
+    where the binomial null fails. Rounded counts make whole percentages only out of a round total, and leaving
+    units out by their total does not disturb the null, which takes the total as given.
+    """
+    remainder = 100 * count % total
+    worked_back = np.sum(np.minimum(remainder, total - remainder) <= 50) >= 0.9 * len(count)
+    if worked_back or np.ptp(np.quantile(count / total, [0.25, 0.75])) < LEAST_SPREAD:
+        return np.zeros(len(count), bool)
+    return np.asarray((total % 5 != 0) | (not _often_round(count) and not _often_round(total)))
 
 
 def _whole_percentages(returns: Returns, hits: Hits) -> Evidence:
-    """The binomial null fails where rates bunch within a point or so, as a minor party's do at 1% or 2%."""
+    """A register estimated from an assumed turnout gives that turnout back, but cannot touch the result.
+
+    So whole turnouts count only if whole results stand out without them.
+    """
+    # A minor party's shares bunch at 1% or 2%.
     hits = hits.among(returns.winner >= LEAST_SHARE * returns.cast)
-    found, units = hits.summary(), hits.tested
-    rates = (returns.issued[units] / returns.electorate[units], returns.winner[units] / returns.cast[units])
-    spread = units.any() and all(np.ptp(np.quantile(rate, [0.25, 0.75])) >= LEAST_SPREAD for rate in rates)
-    derived = _rounded_by_publisher(returns) or _electorate_worked_back(returns)
-    z = found.z if spread and not derived else math.nan
+    turnout = _telling(returns.issued[hits.tested], returns.electorate[hits.tested])
+    result = _telling(returns.winner[hits.tested], returns.cast[hits.tested])
+    alone = hits.counting(turnout, result).summary().result
+    supported = (
+        result.sum() >= FEWEST_TESTED
+        and alone.z >= LEAST_RESULT_Z
+        and alone.excess >= LEAST_RESULT_EXCESS * len(result)
+    )
+    hits = hits.counting(turnout & supported, result)
+    found = hits.summary()
     return Evidence(
-        _signal("whole_percentages", units, found.observed, found.expected, z, 0.004), hits.by_unit()
+        _signal("whole_percentages", hits.tested, found.observed, found.expected, found.z, 0.004),
+        hits.by_unit(),
     )
 
 
@@ -98,7 +118,7 @@ def _corner(returns: Returns) -> Evidence:
     100% count only if the rest of the corner stands out without them, or if they are mostly all but unanimous
     while other units hardly ever are.
     """
-    units, unanimous = returns.comparable, returns.share >= UNANIMOUS
+    units, unanimous = returns.comparable, returns.share >= TOP
     exact = units & (np.maximum(returns.issued, returns.cast) >= returns.electorate)
     others = max(np.sum(exact & ~unanimous), np.sum(units & ~exact & unanimous))
     apart = np.sum(exact & unanimous) > CORNER_CONTRAST * others
@@ -113,6 +133,9 @@ def _corner_among(returns: Returns, units: Bools) -> Evidence:
 
     Where full turnout is common, as under compulsory voting, it is common at other shares too. The corner must
     beat both explanations, and the test does not apply where the second would explain any corner at all.
+
+    A stronghold may also lie inside the corner. It still thins out towards 100%, since some on any register have
+    died or moved, while stuffing piles up there. An even spread would put a fifth of the corner in its top point.
     """
     # Spoilt ballots count here, or a few percent of them would keep any unit out of the corner.
     turnout = returns.cast / np.maximum(returns.electorate, 1)
@@ -120,20 +143,12 @@ def _corner_among(returns: Returns, units: Bools) -> Evidence:
     corner, shoulder = strong & full, int(np.sum(strong & ~full & (turnout >= SHOULDER)))
     usual = CORNER_CONTRAST * (np.sum(full & ~strong) + 1) / (np.sum(units & ~strong) + 1)
     observed, expected = int(corner.sum()), min(max(shoulder, usual * strong.sum()), strong.sum())
+    if (
+        np.sum(corner & (turnout >= TOP)) < LEAST_AT_TOP_TURNOUT * observed
+        or np.sum(corner & (returns.share >= TOP)) < LEAST_AT_TOP_SHARE * observed
+    ):
+        expected = max(expected, observed)
     z = (observed - expected) / math.sqrt(max(observed + expected, 1)) if usual < 1 else math.nan
     return Evidence(
         _signal("corner", units, observed, expected, z, 0.0025), corner * (1 - expected / max(observed, 1))
     )
-
-
-def _round_counts(returns: Returns) -> Evidence:
-    """Counts for the candidate that end in 0 or 5, against those one above and one below, so that slopes cancel."""
-    winner, electorate = returns.winner, returns.electorate
-    # A register of a round size, voting all one way, gives a round count honestly.
-    units = (winner >= SMALLEST_ROUND_COUNT) & (winner < electorate - 1)
-    remainder: Ints = winner % 5
-    hit, beside = units & (remainder == 0), units & ((remainder == 1) | (remainder == 4))
-    observed, expected = int(hit.sum()), beside.sum() / 2
-    z = (observed - expected) / math.sqrt(max(observed + 2 * expected, 1) / 2)
-    z = math.nan if _rounded_by_publisher(returns) else z
-    return Evidence(_signal("round_counts", units, observed, expected, z, 0.02), hit - beside / 2)
