@@ -128,7 +128,7 @@ def _contest(state: State, number: int) -> ContestStatus:
     if counted := finding.state == "hand_count" and counts.keys() >= set(state.counting_counties(number)):
         piles = Piles.of(pile for county in counts.values() for pile in county)
         count = Count.of(terms.contest, state.evidence.rule(number), piles)
-        winners, votes, reason = count.winners, count.votes, count.outcome.obstacle or reason
+        winners, votes, reason = count.winners, count.votes, count.doubt() or reason
         if short := sum(votes.values()) < LEAST_COUNTED * sum(terms.votes):
             found = plural(sum(votes.values()), "vote")
             reason += (

@@ -21,7 +21,7 @@ from tallystick.formats.sources import FilePath, Member
 from tallystick.formats.tables import frame_csv
 from tallystick.rules import Assertion, rule_for
 from tallystick.rules.base import Stage
-from tallystick.rules.irv import InstantRunoff
+from tallystick.rules.irv import InstantRunoff, Raire
 from tallystick.rules.party_lists import PartyList
 
 Records = FilePath | Cards | Any
@@ -77,6 +77,11 @@ def assertions(
         if to_raire:
             if result.obstacle:
                 raise refuse(f"There are no assertions to write. {result.obstacle}", "", str(to_raire))
+            if not all(isinstance(claim, Raire) for claim in claims):
+                cause = "RAIRE has no assertions that allow for whoever is on these write-in lines."
+                raise refuse(
+                    cause, "If the law sets them aside, give --option write_ins=first.", str(to_raire)
+                )
             margins = [each.margin for each in result.assertions]
             write_solution(to_raire, count.contest, count.outcome.winners[0], claims, margins, cards)
     return Assertions(results, totals.notes)
@@ -131,6 +136,7 @@ def _asserted(count: Count, claims: Sequence[Assertion], obstacle: str, cards: i
     case, secured = (contest, count.ballots, count.outcome, claims), None
     if not obstacle and not rule.proves(*case):
         secured = [contest.choices[winner] for winner in rule.secures(*case)]
+        obstacle = "" if secured else rule.why_unproven(contest)
     least = min(votes, default=float("inf"))
     difficulty = None if obstacle or secured is not None or least <= 0 else cards / least
     return ContestAssertions(contest.name, count.winners, difficulty, margins, obstacle, secured)

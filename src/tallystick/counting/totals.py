@@ -1,12 +1,13 @@
 """Adding up the records of many exports, and counting one contest."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tallystick.election.cards import Cards, Pool
 from tallystick.election.catalogue import Catalogue
 from tallystick.election.contests import Contest
-from tallystick.election.errors import Problems
+from tallystick.election.errors import InputError, Problems
 from tallystick.election.marks import Piles
 from tallystick.formats.rankings import DeclaredCards
 from tallystick.rules import Ballots, Outcome, Rule
@@ -98,3 +99,11 @@ class Count:
     @property
     def winners(self) -> list[str]:
         return [self.contest.choices[winner] for winner in self.outcome.winners]
+
+    def doubt(self) -> str:
+        """Why these winners may not be the real ones, even if every card was counted rightly."""
+        case, why = (self.contest, self.ballots, self.outcome), self.rule.why_unproven(self.contest)
+        with suppress(InputError):
+            if self.outcome.obstacle or not why or self.rule.proves(*case, self.rule.assertions(*case)):
+                return self.outcome.obstacle
+        return why

@@ -14,6 +14,7 @@ from tallystick.election.marks import Markings, Piles
 
 WRITE_INS_WIN = "Write-in votes win, and the records do not say whom they are for."
 WRITE_INS_SEATED = "Write-in votes take a seat, and the records do not say whom they are for."
+WRITE_INS_MATTER = "The winners may depend on whom the write-in votes are for, and the records do not say."
 
 
 class Ballots(NamedTuple):
@@ -133,6 +134,10 @@ class Rule(msgspec.Struct, frozen=True, tag_field="name", forbid_unknown_fields=
     ) -> tuple[int, ...]:
         """Where the assertions do not prove the outcome: the winners whom they do establish."""
         return ()
+
+    def why_unproven(self, contest: Contest) -> str:
+        """Where no winner can be established: the likely reason, if the rule knows one."""
+        return ""
 
     def explain(self, contest: Contest, winners: Sequence[int], given: Sequence[Assertion]) -> list[Tree]:
         """Trees for the report, where it is not plain why the assertions rule out other outcomes."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from tallystick.election.arrays import Bools, Ints
 from tallystick.election.contests import Contest
-from tallystick.rules.base import WRITE_INS_WIN, Assertion, Ballots, Outcome, Stage
+from tallystick.rules.base import WRITE_INS_MATTER, WRITE_INS_WIN, Assertion, Ballots, Outcome, Stage
 from tallystick.rules.preferences import Preferences, places
 from tallystick.rules.ranking import Ranked, first_preferences, listed
 from tallystick.rules.seating import highest
@@ -26,6 +26,19 @@ class Preferred(Assertion, frozen=True, tag="preferred"):
         return f"More cards prefer {choices[self.winner]} to {choices[self.loser]} than the reverse"
 
 
+class PreferredToWriteIns(Assertion, frozen=True, tag="preferred-to-write-ins"):
+    """As `Preferred`, against whichever of the `lines` each card ranks highest."""
+
+    winner: int
+    lines: tuple[int, ...]
+
+    def score(self, votes: Ints) -> Ints:
+        return np.asarray(np.min([Preferred(self.winner, line).score(votes) for line in self.lines], axis=0))
+
+    def text(self, choices: Sequence[str]) -> str:
+        return f"More cards prefer {choices[self.winner]} to every write-in line than the reverse"
+
+
 class Condorcet(Ranked, frozen=True, tag="condorcet"):
     """There is no winner if preferences run in a cycle: laws differ on what happens then."""
 
@@ -41,11 +54,18 @@ class Condorcet(Ranked, frozen=True, tag="condorcet"):
         top = _smith_set(votes > votes.T)
         level = bool((votes == votes.T)[np.ix_(top, top)].all())
         winners, obstacle = self._winner(contest, [standing[i] for i in top], level)
+        if not obstacle and any(c.margin(ballots) <= 0 for c in self._over_lines(contest, winners)):
+            obstacle = WRITE_INS_MATTER
         stage = Stage("", shown, "Rivals beaten")
         return Outcome(first_preferences(ballots), winners, obstacle, (stage,))
 
     def assertions(self, contest: Contest, ballots: Ballots, outcome: Outcome) -> tuple[Assertion, ...]:
-        return tuple(Preferred(w, c) for w in outcome.winners for c in self.standing(contest) if c != w)
+        each = (Preferred(w, c) for w in outcome.winners for c in self.standing(contest) if c != w)
+        return (*each, *self._over_lines(contest, outcome.winners))
+
+    def _over_lines(self, contest: Contest, winners: Sequence[int]) -> list[Assertion]:
+        lines = self.lines(contest)
+        return [PreferredToWriteIns(winner, lines) for winner in winners if len(lines) > 1]
 
     def _winner(self, contest: Contest, top: list[int], level: bool) -> tuple[tuple[int, ...], str]:
         """`level` says that those at the top all tie with one another."""

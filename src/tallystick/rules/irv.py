@@ -1,6 +1,7 @@
 """Instant runoff: the lowest candidate goes out, and each of their cards moves to its next standing choice."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -16,7 +17,12 @@ from tallystick.rules.preferences import Preferences
 from tallystick.rules.raire import Search
 from tallystick.rules.ranking import Ranked, listed, tie_by_lot, unbroken_tie
 from tallystick.rules.runoff import Runoff
-from tallystick.rules.runoff_assertions import NotEliminatedNext
+from tallystick.rules.runoff_assertions import NotEliminatedBefore, NotEliminatedNext
+from tallystick.rules.stv.facts import Given, Tallies, widest
+from tallystick.rules.stv.law import SCOTLAND
+from tallystick.rules.stv.paths import Facts, Paths
+
+Raire = NotEliminatedBefore | NotEliminatedNext
 
 
 class InstantRunoff(Ranked, frozen=True, tag="irv"):
@@ -69,7 +75,12 @@ class InstantRunoff(Ranked, frozen=True, tag="irv"):
         standing = self.standing(contest)
         if outcome.obstacle or len(standing) < 2:
             return ()
-        return Search(Preferences(ballots), Runoff(ballots, standing).order(), self.work_limit).assertions()
+        if len(lines := self.lines(contest)) < 2:
+            search = Search(Preferences(ballots), Runoff(ballots, standing).order(), self.work_limit)
+            claims = search.assertions()
+            if all(_holds_if_shared(claim, lines) for claim in claims):
+                return claims
+        return widest(Tallies(ballots, 1), partial(self._elects, contest, outcome)) or ()
 
     def margins(self, ballots: Ballots, given: Sequence[Assertion]) -> list[float]:
         """As `Assertion.margin`, but quick for the thousands of assertions that a close field can need."""
@@ -89,11 +100,23 @@ class InstantRunoff(Ranked, frozen=True, tag="irv"):
     def proves(
         self, contest: Contest, ballots: Ballots, outcome: Outcome, given: Sequence[Assertion]
     ) -> bool:
-        contradictions = Contradictions(self.standing(contest), given)
-        return len(outcome.winners) == 1 and contradictions.leave_only(outcome.winners[0], self.work_limit)
+        if len(outcome.winners) != 1:
+            return False
+        lines = self.lines(contest)
+        contradictions = Contradictions(
+            self.standing(contest), [c for c in given if _holds_if_shared(c, lines)]
+        )
+        if len(lines) < 2 and contradictions.leave_only(outcome.winners[0], self.work_limit):
+            return True
+        return bool(lines) and self._elects(contest, outcome, Given(given))
+
+    def _elects(self, contest: Contest, outcome: Outcome, facts: Facts) -> bool:
+        """An instant runoff is STV for one seat, whose proof allows for anybody on the write-in lines."""
+        standing, winners = tuple(self.standing(contest)), frozenset(outcome.winners)
+        return Paths(facts, standing, 1, SCOTLAND, winners, self.lines(contest)).all_elect(winners)
 
     def explain(self, contest: Contest, winners: Sequence[int], given: Sequence[Assertion]) -> list[Tree]:
-        if len(winners) != 1 or not given:
+        if len(winners) != 1 or not given or not isinstance(given[0], Raire):
             return []
         return Drawing(Contradictions(self.standing(contest), given), contest.choices).trees(winners[0])
 
@@ -122,6 +145,20 @@ class InstantRunoff(Ranked, frozen=True, tag="irv"):
         if len(lowest) in groups:
             return lowest, ": they are tied, and together have fewer votes than the next candidate"
         return None
+
+
+def _holds_if_shared(claim: Assertion, lines: Sequence[int]) -> bool:
+    """Whether a RAIRE claim still rules out its eliminations if several people share the one write-in line.
+
+    The line then stands for the last of them to go. The others may have passed their cards to any loser.
+    """
+    if not isinstance(claim, Raire) or claim.winner in lines:
+        return False
+    return (
+        claim.loser in lines
+        or isinstance(claim, NotEliminatedBefore)
+        or set(lines).isdisjoint(claim.continuing)
+    )
 
 
 class _Ties:

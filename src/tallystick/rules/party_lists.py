@@ -1,6 +1,7 @@
 """Party lists (Blom et al. 2021, "Assertion-based approaches to auditing complex elections").
 
 A party is a winner once for each seat. Its list is taken to be long enough for them all.
+A row such as Others, or a write-in line, is a lump: each of its votes may be for any party that is not listed.
 """
 
 import heapq
@@ -8,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from tallystick.election.contests import Contest
 from tallystick.election.text import fraction, plural
 from tallystick.rules.base import Assertion, Ballots, Outcome
 from tallystick.rules.majority import Share
+from tallystick.rules.ranking import in_words
 from tallystick.rules.score import Cumulative
 from tallystick.rules.seating import highest, totals
 
@@ -72,6 +75,42 @@ class Remainder(Assertion, frozen=True, tag="remainder"):
         return f"{party} has more votes than {rival}"
 
 
+class Lumped(Assertion, frozen=True, tag="lumped"):
+    """The `claim` holds once the first of the `lumps` is given the votes of them all."""
+
+    lumps: tuple[int, ...]
+    claim: Quotient | Remainder | Share
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return self.claim.bounds
+
+    @property
+    def threshold(self) -> int:
+        return self.claim.threshold
+
+    def score(self, votes: Ints) -> Ints:
+        lumped = votes.copy()
+        lumped[:, self.lumps] = 0
+        lumped[:, self.lumps[0]] = votes[:, self.lumps].sum(axis=1)
+        return self.claim.score(lumped)
+
+    def text(self, choices: Sequence[str]) -> str:
+        names = list(choices)
+        names[self.lumps[0]] = f"the sum of {in_words(choices[lump] for lump in self.lumps)}"
+        text = self.claim.text(names)
+        return text[0].upper() + text[1:]
+
+
+def _rivals(contest: Contest) -> list[int]:
+    """The parties, with the first lump standing for all of them."""
+    return [party for party in range(len(contest.choices)) if party not in contest.write_ins[1:]]
+
+
+def _about(contest: Contest, rival: int, claim: Quotient | Remainder | Share) -> Assertion:
+    return Lumped(contest.write_ins, claim) if rival in contest.write_ins and contest.write_ins[1:] else claim
+
+
 class PartyList(Cumulative, frozen=True):
     """Seats go to the parties with at least `threshold` of the valid votes."""
 
@@ -98,7 +137,12 @@ class PartyList(Cumulative, frozen=True):
         winners, obstacle = self.allocate(contest, qualifying)
         if lumps := [contest.choices[party] for party in winners if party in contest.write_ins]:
             obstacle = f"The votes for {lumps[0]!r} take a seat, and the records do not say whose they are."
-        return Outcome(votes, tuple(sorted(winners)), obstacle or self._mismatch(contest, winners))
+        outcome = Outcome(votes, tuple(sorted(winners)))
+        claims = self.assertions(contest, ballots, outcome) if contest.write_ins and not obstacle else ()
+        if any(claim.margin(ballots) <= 0 for claim in claims):
+            names = in_words(repr(contest.choices[lump]) for lump in contest.write_ins)
+            obstacle = f"The seats may depend on whose the votes for {names} are, and the records do not say."
+        return Outcome(votes, outcome.winners, obstacle or self._mismatch(contest, winners))
 
     def results(self, outcome: Outcome) -> dict[int, str]:
         barred = set(range(len(outcome.votes))).difference(self._qualifying(outcome.votes))
@@ -121,7 +165,8 @@ class PartyList(Cumulative, frozen=True):
 
     def _entry_claims(self, contest: Contest, party: int, enters: bool) -> list[Assertion]:
         share, most = self._entry, self.most_marks(contest)
-        return [Share(party, share.numerator, share.denominator, enters, enters, most)] if share else []
+        claim = Share(party, share.numerator, share.denominator, enters, enters, most)
+        return [_about(contest, party, claim)] if share else []
 
     def _or_any_votes(
         self, contest: Contest, outcome: Outcome, claims: list[Assertion]
@@ -149,9 +194,11 @@ class DHondt(PartyList, frozen=True, tag="dhondt"):
 
     def assertions(self, contest: Contest, ballots: Ballots, outcome: Outcome) -> tuple[Assertion, ...]:
         seated, claims = sorted(set(outcome.winners)), list[Assertion]()
-        for rival in range(len(contest.choices)):
-            outbid: list[Assertion] = [
-                self._quotient(contest, outcome, p, rival) for p in seated if p != rival
+        for rival in _rivals(contest):
+            outbid = [
+                _about(contest, rival, self._quotient(contest, outcome, p, rival))
+                for p in seated
+                if p != rival
             ]
             if rival in seated:
                 claims += outbid + self._entry_claims(contest, rival, True)
@@ -196,15 +243,17 @@ class Hamilton(PartyList, frozen=True, tag="hamilton"):
 
     def assertions(self, contest: Contest, ballots: Ballots, outcome: Outcome) -> tuple[Assertion, ...]:
         """If one party had a seat too many and another a seat too few, that pair's claim would fail."""
-        among, seats = self._qualifying(outcome.votes), outcome.winners.count
-        claims: list[Assertion] = [
-            Remainder(
-                party, rival, seats(party) - seats(rival) - 1, self.seats, among, self.most_marks(contest)
-            )
-            for party in sorted(set(outcome.winners))
-            for rival in among
-            if rival != party
-        ]
-        for party in range(len(contest.choices)):
-            claims += self._entry_claims(contest, party, party in among)
+        votes, lumps, seats = outcome.votes, contest.write_ins, outcome.winners.count
+        sure = tuple(party for party in self._qualifying(votes) if party not in lumps)
+        # Lumps that pass the threshold together may hold parties that do not, so each claim takes its worse quota.
+        unsure = lumps if sum(votes[lump] for lump in lumps) >= self._entry * sum(votes) else ()
+        widest, claims = tuple(sorted(sure + unsure)), list[Assertion]()
+        for party, rival in product(sorted(set(outcome.winners)), sorted(sure + unsure[:1])):
+            if rival != party:
+                quotas = seats(party) - seats(rival) - 1
+                among = sure if quotas < 0 and self._entry else widest
+                claim = Remainder(party, rival, quotas, self.seats, among, self.most_marks(contest))
+                claims.append(_about(contest, rival, claim))
+        for party in _rivals(contest):
+            claims += [] if party in unsure else self._entry_claims(contest, party, party in sure)
         return self._or_any_votes(contest, outcome, claims)

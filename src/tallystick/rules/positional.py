@@ -11,7 +11,7 @@ from tallystick.election.arrays import Ints
 from tallystick.election.contests import Contest
 from tallystick.election.errors import refuse
 from tallystick.election.text import fraction
-from tallystick.rules.base import WRITE_INS_WIN, Assertion, Ballots, Outcome, Stage
+from tallystick.rules.base import WRITE_INS_MATTER, WRITE_INS_WIN, Assertion, Ballots, Outcome, Stage
 from tallystick.rules.ranking import Ranked, first_preferences
 from tallystick.rules.seating import highest
 
@@ -40,6 +40,19 @@ class MorePoints(Assertion, frozen=True, tag="positional"):
         return f"{choices[self.winner]} has more points than {choices[self.loser]}"
 
 
+class MorePointsThanWriteIns(MorePoints, frozen=True, tag="positional-write-ins"):
+    """The `loser` is a write-in line, and takes from each card the most that it or one of the `others` earns."""
+
+    others: tuple[int, ...]
+
+    def score(self, votes: Ints) -> Ints:
+        written_in = _earned(self.points, votes[:, [self.loser, *self.others]]).max(axis=1)
+        return np.asarray(_earned(self.points, votes[:, self.winner]) - written_in)
+
+    def text(self, choices: Sequence[str]) -> str:
+        return f"{choices[self.winner]} has more points than anyone on the write-in lines can have"
+
+
 class Scheme(Ranked, frozen=True):
     """The choices with most points win. A choice that a card leaves unranked earns nothing from it."""
 
@@ -55,6 +68,8 @@ class Scheme(Ranked, frozen=True):
         winners, obstacle = highest(self, contest, [(n, c) for c, n in totals.items()], self.seats)
         if not obstacle and any(c in contest.write_ins for c in winners):
             obstacle = WRITE_INS_WIN
+        if not obstacle and any(c.margin(ballots) <= 0 for c in self._over_lines(contest, winners, points)):
+            obstacle = WRITE_INS_MATTER
         shown = tuple(
             str(Fraction(totals[c], unit)) if c in totals else "" for c in range(len(contest.choices))
         )
@@ -63,7 +78,14 @@ class Scheme(Ranked, frozen=True):
     def assertions(self, contest: Contest, ballots: Ballots, outcome: Outcome) -> tuple[Assertion, ...]:
         points, _ = self._whole_points(contest)
         losers = [c for c in self.standing(contest) if c not in outcome.winners]
-        return tuple(MorePoints(winner, loser, points) for winner in outcome.winners for loser in losers)
+        each = (MorePoints(winner, loser, points) for winner in outcome.winners for loser in losers)
+        return (*each, *self._over_lines(contest, outcome.winners, points))
+
+    def _over_lines(
+        self, contest: Contest, winners: Sequence[int], points: tuple[int, ...]
+    ) -> list[Assertion]:
+        lines = self.lines(contest)
+        return [MorePointsThanWriteIns(w, lines[0], points, lines[1:]) for w in winners if len(lines) > 1]
 
     def _whole_points(self, contest: Contest) -> tuple[tuple[int, ...], int]:
         """The scale in whole units, and how many of those make a point."""

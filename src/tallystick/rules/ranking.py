@@ -11,7 +11,7 @@ from tallystick.election.contests import Contest
 from tallystick.election.errors import refuse
 from tallystick.election.marks import OVERVOTE, Markings, Piles
 from tallystick.election.text import plural
-from tallystick.rules.base import Ballots, Outcome, Rule
+from tallystick.rules.base import WRITE_INS_MATTER, Ballots, Outcome, Rule
 from tallystick.rules.statutes import JURISDICTIONS, PLAIN, Overvotes, Repeats, Skips, Statute, WriteIns
 
 
@@ -72,6 +72,13 @@ class Ranked(Rule, frozen=True):
         """The choices that could win."""
         out = () if self.statute.write_ins == "count" else contest.write_ins
         return [c for c in range(len(contest.choices)) if c not in out]
+
+    def lines(self, contest: Contest) -> tuple[int, ...]:
+        """The write-in lines that stand. Each mark on one may be for anybody who is not on the ballot."""
+        return contest.write_ins if self.statute.write_ins == "count" else ()
+
+    def why_unproven(self, contest: Contest) -> str:
+        return WRITE_INS_MATTER if self.lines(contest) else ""
 
     def remarks(self, contest: Contest, piles: Piles, outcome: Outcome) -> list[str]:
         """How irregular rankings were read, and whether the winners hang on a jurisdiction that nobody named."""

@@ -82,7 +82,8 @@ class Claimant:
         if not count.rule.proves(*case, assertions):
             secured = count.rule.secures(*case, assertions)
             if not secured or not assertions:
-                return replace(terms, obstacle="No known set of assertions can confirm any of its winners.")
+                unknown = "No known set of assertions can confirm any of its winners."
+                return replace(terms, obstacle=count.rule.why_unproven(count.contest) or unknown)
             terms = replace(terms, secured=secured)
         if not assertions:
             return terms

@@ -91,9 +91,12 @@ class Sampled(Sample):
             return super().risks(wagers)
         columns, rule = self._columns, self.evidence.rule(self.contest)
         assert isinstance(rule, InstantRunoff)
+        votes = columns.votes[columns.paper]
+        # Only a card with no write-in line scores the same whoever the people on the lines are.
+        unknown = votes[:, rule.lines(self.terms.contest)].any(axis=1)
         return awaire_risks(
-            columns.votes[columns.paper],
-            columns.lost,
+            votes,
+            columns.lost | unknown,
             self.terms.winners[0],
             self.evidence.population(self.terms.frame),
             risk_limit=self.terms.risk_limit,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -128,7 +128,8 @@ class Papers:
 class Ahead(Assertion, frozen=True, tag="stv-ahead"):
     """The least that `winner` has `at` one position exceeds the most that `losers` have together `against` it.
 
-    `spare` votes are added to the losers' side, for fractions that the Senate's count drops.
+    `spare` votes are added to the losers' side, for fractions that the Senate's count drops. The winner's
+    votes count `times` over.
     """
 
     winner: int
@@ -136,10 +137,11 @@ class Ahead(Assertion, frozen=True, tag="stv-ahead"):
     losers: Candidates
     against: Position
     spare: int = 0
+    times: Literal[1, 2] = 1
 
     @property
     def bounds(self) -> tuple[int, int]:
-        return -UNIT, UNIT
+        return -UNIT, self.times * UNIT
 
     @property
     def threshold(self) -> int:
@@ -147,14 +149,16 @@ class Ahead(Assertion, frozen=True, tag="stv-ahead"):
 
     def score(self, votes: Ints) -> Ints:
         papers = Papers(votes)
-        return papers.worth(self.at, (self.winner,), False) - papers.worth(self.against, self.losers, True)
+        least = papers.worth(self.at, (self.winner,), False)
+        return self.times * least - papers.worth(self.against, self.losers, True)
 
     def text(self, choices: Sequence[str]) -> str:
         winner, losers = choices[self.winner], _names(choices, self.losers)
         spare = f", allowing {self.spare} for rounding," if self.spare else ""
         if self.at == self.against:
             together = " together" * (len(self.losers) > 1)
-            return f"{winner}{spare} has more votes than {losers}{together} {self.at.text(choices)}"
+            more = "more votes than" if self.times == 1 else "more than half the votes of"
+            return f"{winner}{spare} has {more} {losers}{together} {self.at.text(choices)}"
         rivals = [c for c in self.against.continuing if c not in self.losers]
         limit = f"while {_names(choices, rivals)} remain" if len(rivals) > 1 else "while both remain"
         return f"{winner}{spare} has more votes {self.at.text(choices)} than {losers} can get {limit}"

@@ -68,10 +68,8 @@ class Tallies:
     def lead(self, claim: Claim) -> float:
         """The margin in votes. One paper moves a `Level` half as far as an `Ahead`, so its margin counts double."""
         if isinstance(claim, Ahead):
-            most = self.at(claim.against, True)
-            return float(
-                self.at(claim.at, False)[claim.winner] - sum(most[c] for c in claim.losers) - claim.spare
-            )
+            least, most = self.at(claim.at, False)[claim.winner], self.at(claim.against, True)
+            return float(claim.times * least - sum(most[c] for c in claim.losers) - claim.spare)
         needed = (self.share + (claim.threshold > 0)) / (1 - claim.rate / SCALE)
         excess = float(self.at(claim.at, not claim.above)[claim.candidate]) - needed
         return 2 * (excess if claim.above else -excess)

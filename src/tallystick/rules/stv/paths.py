@@ -1,6 +1,9 @@
 """Following every count that a set of facts leaves possible. No ballot is looked at here.
 
 Where the facts do not say who reaches the quota, which surplus moves or who is excluded, each case is followed.
+
+Write-in lines stand for any number of people, so they continue or go out as one block, and are never elected.
+For the last vacancy, a block that continues stands for any of its people continuing.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,18 +36,25 @@ class Step(NamedTuple):
     settled: bool
 
 
+UNKNOWN = Step(Position(()), frozenset(), True)
+"""A case that cannot be followed, and so elects no one."""
+
+
 @dataclass(frozen=True)
 class Paths:
-    """`winners` are the reported ones."""
+    """`winners` are the reported ones, and `lines` the write-in lines among those standing."""
 
     facts: Facts
     standing: Candidates
     seats: int
     law: Law
     winners: frozenset[int]
+    lines: Candidates
 
     def all_elect(self, target: frozenset[int]) -> bool:
         """Whether every possible count elects all the target. False, too, after `MOST_STEPS` steps."""
+        if self.winners.intersection(self.lines):
+            return False
         start = Step(Position(self.standing), frozenset(), False)
         stack, seen = [start], {start}
         while stack:
@@ -53,10 +63,11 @@ class Paths:
             missing = target - step.elected
             if len(missing) > vacancies or not missing <= set(continuing):
                 return False
-            if not missing or len(continuing) <= vacancies:
+            lines = self._lines(step.position)
+            if not missing or (len(continuing) <= vacancies and not lines):
                 continue
-            if not self.law.weighted and step.elected and vacancies > 1:
-                # From here a Senate paper can gain value, so the bounds no longer hold.
+            if not self.law.weighted and step.elected and (vacancies > 1 or lines):
+                # From here a Senate paper can gain value, or pass through any number of people's parcels.
                 return False
             for following in self._next(step, vacancies, missing):
                 if following not in seen:
@@ -77,12 +88,29 @@ class Paths:
         following = self._transfers(position) if position.waiting else self._exclusions(position, vacancies)
         yield from (Step(after, step.elected, False) for after in following)
 
+    def _lines(self, position: Position) -> Candidates:
+        return tuple(c for c in self.lines if c in position.continuing)
+
+    def _named(self, position: Position) -> Position:
+        return position.among([c for c in position.continuing if c not in self.lines])
+
+    def _rivals(self, candidates: Sequence[int]) -> list[Candidates]:
+        """Each of them alone, but the lines as one."""
+        lines = tuple(c for c in candidates if c in self.lines)
+        return [(c,) for c in candidates if c not in lines] + [lines] * bool(lines)
+
     def _elections(self, step: Step, vacancies: int, missing: frozenset[int]) -> Iterator[Step]:
-        position = step.position
-        sure = [c for c in position.continuing if self._any(Level(c, position, self.seats, True))]
+        position, named = step.position, self._named(step.position).continuing
+        sure = [c for c in named if self._any(Level(c, position, self.seats, True))]
         left = 0 if missing <= set(sure) else max(vacancies - len(sure), 0)
         # The last vacancy is settled without the quota, so it does not matter who else has one then.
-        others = [c for c in position.continuing if c not in sure] if left > 1 else []
+        others = [c for c in named if c not in sure] if left > 1 else []
+        if left > 1 and (lines := self._lines(position)):
+            # Nobody written in has a quota if the lines trail someone who has none.
+            needs = ([self._short(c, position), [self._ahead(c, position, lines, position)]] for c in others)
+            if not any(map(self.facts.hold, needs)):
+                yield UNKNOWN
+                return
         doubtful = [c for c in others if not self._any(*self._short(c, position))]
         for size in range(min(len(doubtful), left) + 1):
             for also in combinations(doubtful, size):
@@ -130,22 +158,36 @@ class Paths:
         losers, moved = [c for c in position.continuing if c not in winners], position.moved()
         return len(winners) <= vacancies and self.facts.hold(
             (
-                [self._always_ahead(w, loser), self._ahead(w, position, (loser,), moved.among([w, loser]))]
-                for w, loser in product(sorted(missing), losers)
+                [self._always_ahead(w, loser), self._ahead(w, position, loser, moved.among([w, *loser]))]
+                for w, loser in product(sorted(missing), self._rivals(losers))
             )
         )
 
     def _exclusions(self, position: Position, vacancies: int) -> Iterator[Position]:
+        lines, named = self._lines(position), self._named(position)
         trailing = self.facts.trailing(position)
-        for batch in (b for b in trailing if 1 < len(b) <= len(position.continuing) - vacancies):
+        if lines:
+            trailing = list(dict.fromkeys(tuple(sorted({*b, *lines})) for b in [*trailing, ()]))
+        most = len(position.continuing) - vacancies
+        for batch in (b for b in trailing if (lines or len(b) > 1) and len(b) <= most):
             rest = position.among([c for c in position.continuing if c not in batch])
             if self._go_first(batch, position, rest, vacancies):
                 yield rest
                 return
-        for c in position.continuing:
-            lower = [b for b in trailing if len(b) == 1 and b != (c,)]
-            claims = [self._always_ahead(c, b[0]) for b in lower]
-            if not self._any(*claims, *(self._ahead(c, position, b, position) for b in lower)):
+        if lines:
+            # With only some of their people out, the papers of a later surplus would be unknown.
+            yield named if vacancies == 1 else UNKNOWN.position
+        last = (b for at in dict.fromkeys([named, position]) for b in self.facts.trailing(at) if len(b) == 1)
+        lowest = dict.fromkeys(b for b in last if b[0] not in lines)
+        for c in named.continuing:
+            lower = [b for b in lowest if b != (c,)]
+            claims = [self._always_ahead(c, b) for b in lower]
+            claims += [self._ahead(c, position, b, named) for b in lower]
+            if lines:
+                # One who has more than half of what a rival and the lines share is not below them both.
+                claims.append(self._ahead(c, position, lines, position))
+                claims += [Ahead(c, position, b + lines, position, times=2) for b in lower]
+            if not self._any(*claims):
                 yield position.among([other for other in position.continuing if other != c])
 
     def _go_first(self, batch: Candidates, position: Position, rest: Position, vacancies: int) -> bool:
@@ -156,12 +198,13 @@ class Paths:
         ahead = rest.continuing
         short = [self._short(c, rest) for c in ahead if vacancies > 1]
         together = ([self._ahead(c, position, batch, position)] for c in ahead)
-        each = ([self._ahead(c, position, (b,), position.among([*ahead, b]))] for c in ahead for b in batch)
+        rivals = self._rivals(batch)
+        each = ([self._ahead(c, position, b, position.among([*ahead, *b]))] for c in ahead for b in rivals)
         return any(self.facts.hold(chain(short, behind)) for behind in (together, each))
 
-    def _always_ahead(self, winner: int, loser: int) -> Claim:
+    def _always_ahead(self, winner: int, losers: Candidates) -> Claim:
         """First preferences keep their full value, and no paper is ever worth more than that."""
-        return Ahead(winner, Position(self.standing), (loser,), Position(tuple(sorted([winner, loser]))))
+        return Ahead(winner, Position(self.standing), losers, Position(tuple(sorted([winner, *losers]))))
 
     def _any(self, *claims: Claim) -> bool:
         return self.facts.hold([claims])

@@ -76,7 +76,8 @@ class STV(Ranked, frozen=True):
 
     def _elects(self, contest: Contest, outcome: Outcome, target: Sequence[int], facts: Facts) -> bool:
         standing, winners = tuple(self.standing(contest)), frozenset(outcome.winners)
-        return Paths(facts, standing, self.seats, self.law, winners).all_elect(frozenset(target))
+        paths = Paths(facts, standing, self.seats, self.law, winners, self.lines(contest))
+        return paths.all_elect(frozenset(target))
 
 
 class ScottishSTV(STV, frozen=True, tag="stv-scotland"):
