@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from support.scans import VOTES, Ballot, as_marks, not_blank, rows, save
@@ -61,3 +62,10 @@ def test_names_can_be_corrected_without_reading_again(ballot, tmp_path):
 def test_a_page_with_no_targets_is_explained(tmp_path):
     with pytest.raises(InputError, match="No ovals"):
         find_layout(save(tmp_path, {"white.png": np.full((1100, 850), 255, np.uint8)}), out=tmp_path / "out")
+
+
+def test_the_end_of_a_turn_over_arrow_is_no_target_but_a_filled_oval_is(ballot, tmp_path):
+    page, (x, _) = ballot.marked({0: "filled"}), ballot.centre(0)
+    cv2.line(page, (x - 7, 2130), (x + 250, 2130), 0, 26)
+    found = find_layout(save(tmp_path / "in", {"1.png": page}), out=tmp_path / "out")
+    assert found.styles[0].targets == len(ballot.targets)

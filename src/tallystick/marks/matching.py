@@ -1,7 +1,7 @@
 """Which style a page is, or why it is none of them."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -9,12 +9,22 @@ import numpy as np
 from tallystick.election.errors import refuse
 from tallystick.marks.images import Refused
 from tallystick.marks.layouts import Style
-from tallystick.marks.pixels import Array, grown, halved, moved, square
-from tallystick.marks.registration import FEWEST_ANCHORS, Frame, Scan, Warp, register, register_roughly
+from tallystick.marks.pixels import Array, grown, halved, moved, scaling, square
+from tallystick.marks.registration import (
+    FEWEST_ANCHORS,
+    Frame,
+    Scan,
+    Warp,
+    refined,
+    register,
+    register_roughly,
+)
 from tallystick.marks.surroundings import HEADING_REACH, Box, box_of, label_boxes
 from tallystick.marks.tiles import Printed, printed_target
+from tallystick.marks.twins import Twins
 from tallystick.marks.wording import WORD, Wording, on_two_lines
 
+TWIN_SHARE = 0.93
 SURE_SHARE = 0.85
 FAMILY_SHARE = 0.75
 LEAST_SHARE = 0.35
@@ -44,6 +54,7 @@ class Template:
                 "The template has too little print.", "Give a picture of the blank page.", style.template
             )
         self.printed: list[Printed] = [printed_target(blank, target) for target in style.targets]
+        self.choices = [(target.contest, target.option, target.vote_for) for target in style.targets]
         self.centres = np.array([(t.x, t.y) for t in style.targets]).reshape(-1, 2)
         self.boxes = [box_of(target, self.frame.scale) for target in style.targets]
 
@@ -71,8 +82,14 @@ class Template:
 
     @cached_property
     def firm_print(self) -> Array:
-        """The places, in the flattened work picture, of the body's firm print."""
-        return np.flatnonzero(self.body & (self.frame.work > 140))
+        """The places, in the flattened work picture, of the body's firm lettering.
+
+        Rules and timing marks name nothing, and are the first to be cut off or to stray from their places.
+        """
+        work = self.frame.work
+        shapes = ((1, 25), (21, 1), (3, 9))
+        bars = (cv2.morphologyEx(work, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in shapes)
+        return np.flatnonzero(self.body & (work > 140) & (grown(reduce(cv2.max, bars), 1) <= 140))
 
     @cached_property
     def allowed(self) -> Array:
@@ -133,10 +150,35 @@ class Template:
 class Family:
     """Styles that look alike. They are told apart at just those pixels where they differ."""
 
-    def __init__(self, head: Template) -> None:
+    def __init__(self, head: Template, blank: Callable[[], Array]) -> None:
         self.members = [head]
         self.pictures = [head.frame.work]
         self.frame = head.frame
+        self.blank = blank
+        self.placings: dict[Template, Array] = {}
+
+    @cached_property
+    def twins(self) -> Twins:
+        return Twins(self.frame, Scan(self.blank()), self.members[0].body)
+
+    def nearest(self, scan: Scan) -> Frame:
+        return max((each.frame for each in self.members), key=lambda frame: _resemblance(frame, scan))
+
+    def admits(self, template: Template, blank: Scan) -> bool:
+        """Take in a style that is like the head, or is a member's twin: twins must never be in two families."""
+        nearest = self.nearest(blank)
+        warp = aligned(self.frame, blank) if _resemblance(nearest, blank) > 0.6 else None
+        if not warp or warp.share < LEAST_SHARE:
+            return False
+        if warp.share < FAMILY_SHARE:
+            close = nearest is not self.frame and aligned(nearest, blank)
+            if not close or close.share < TWIN_SHARE:
+                return False
+        self.members.append(template)
+        self.pictures.append(warp.exact_work())
+        self.twins.add(warp)
+        self.placings[template] = np.linalg.inv(warp.matrix) @ scaling(blank.scale / template.frame.scale)
+        return True
 
     @cached_property
     def disputed(self) -> tuple[Array, Array, Array]:
@@ -150,13 +192,37 @@ class Family:
         at = np.array([picture.ravel()[places] for picture in self.pictures], np.int16)
         return places, at, np.array([grown(p, 1).ravel()[places] for p in self.pictures], np.int16)
 
-    def ranked(self, warp: Warp) -> list[Template]:
+    def choose(self, warp: Warp) -> tuple[Template, Template | None]:
+        """The member that the page is. If that is in doubt, the likeliest one and a rival."""
         if len(self.members) == 1:
-            return self.members
+            return self.members[0], None
+        left, doubts = self._ranked(warp), list[tuple[Template, Template]]()
+        while left and len(doubts) < MOST_MEMBERS_TRIED:
+            member, *rest = left
+            template, leads = self.members[member], self.twins.leads(member, warp)
+            # Where two blanks are alike, either will do only if they offer the same choices.
+            rivals = [
+                i
+                for i in np.argsort(leads, kind="stable").tolist()
+                if leads[i] < 0 or (leads[i] == 0 and self.members[i].choices != template.choices)
+            ]
+            if not rivals:
+                return template, None
+            doubts.append((template, self.members[rivals[0]]))
+            left = [rival for rival in rivals if rival in rest]
+        return doubts[0]
+
+    def own_warp(self, member: Template, warp: Warp) -> Warp | None:
+        """The page laid over a member, given how it lies over the head."""
+        if member.frame is self.frame:
+            return warp
+        return refined(member.frame, warp.scan, warp.matrix @ self.placings[member], warp.octaves)
+
+    def _ranked(self, warp: Warp) -> list[int]:
         places, at, near = self.disputed
         page, page_near = warp.work.ravel()[places], grown(warp.work, 1).ravel()[places]
         costs = np.maximum(at - page_near - 60, 0).sum(1) + 0.5 * np.maximum(page - near - 60, 0).sum(1)
-        return [self.members[i] for i in np.argsort(costs, kind="stable")]
+        return sorted(range(len(costs)), key=costs.__getitem__)
 
 
 class Library:
@@ -164,27 +230,29 @@ class Library:
         self.families: list[Family] = []
         self.templates: dict[str, Template] = {}
         for style in styles:
-            blank = Scan(style.blank())
-            self.add(Template(style, blank), blank)
+            self.add(style, style.blank)
 
-    def add(self, template: Template, blank: Scan) -> None:
-        self.templates[template.style.name] = template
-        for family in self._likeliest(blank)[:3]:
-            warp = aligned(family.frame, blank) if family.frame.signature @ blank.signature > 0.6 else None
-            if warp and warp.share >= FAMILY_SHARE:
-                family.members.append(template)
-                family.pictures.append(warp.exact_work())
-                return
-        self.families.append(Family(template))
+    def add(self, style: Style, blank: Callable[[], Array]) -> None:
+        """`blank` gives the style's picture, which is too large to keep."""
+        scan = Scan(blank())
+        template = self.templates[style.name] = Template(style, scan)
+        nearest = sorted(self.families, key=lambda family: -_resemblance(family.nearest(scan), scan))
+        if not any(family.admits(template, scan) for family in nearest[:3]):
+            self.families.append(Family(template, blank))
 
     def identify(self, scan: Scan) -> tuple[Template, Warp]:
         """The page's style and its registration. The answer never depends on any other page."""
         if is_bare(scan):
             raise Refused("empty: nothing is printed on the page")
         best, reason = LEAST_SHARE, "foreign: the page matches no style in the layout"
-        for template, warp in self._candidates(scan):
-            if warp.share >= LEAST_SHARE:
-                if not (fault := template.fault(warp)):
+        for template, rival, warp in self._candidates(scan):
+            # A page that is refused as one style is not to be read as another that fits it much worse.
+            if warp.share >= max(LEAST_SHARE, best - 0.25):
+                fault = template.fault(warp)
+                if rival and not fault:
+                    names = f"{template.style.name} and {rival.style.name}"
+                    fault = f"foreign: like both {names}, and the print that tells them apart is unclear"
+                if not fault:
                     return template, warp
                 if warp.share > best:
                     best, reason = warp.share, fault
@@ -193,19 +261,22 @@ class Library:
     def _likeliest(self, scan: Scan) -> list[Family]:
         if len(self.families) == 1:
             return self.families
-        return sorted(self.families, key=lambda family: -float(family.frame.signature @ scan.signature))
+        return sorted(self.families, key=lambda family: -_resemblance(family.frame, scan))
 
-    def _candidates(self, scan: Scan) -> Iterator[tuple[Template, Warp]]:
+    def _candidates(self, scan: Scan) -> Iterator[tuple[Template, Template | None, Warp]]:
         likeliest = self._likeliest(scan)
         for method, count in ((register_roughly, 4), (register, MOST_FAMILIES_TRIED)):
             for family in likeliest[:count]:
                 warp = method(family.frame, scan)
                 if not warp or warp.share < LEAST_SHARE:
                     continue
-                for template in family.ranked(warp)[:MOST_MEMBERS_TRIED]:
-                    own = warp if template.frame is family.frame else method(template.frame, scan)
-                    if own:
-                        yield template, own
+                template, rival = family.choose(warp)
+                if own := family.own_warp(template, warp):
+                    yield template, rival, own
+
+
+def _resemblance(frame: Frame, scan: Scan) -> float:
+    return float(frame.signature @ scan.signature)
 
 
 def aligned(frame: Frame, scan: Scan) -> Warp | None:

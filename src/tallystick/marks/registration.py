@@ -119,7 +119,8 @@ class Frame:
 class Warp:
     """Takes the frame's work pixels to the scan's `small` ones: a smooth shift, and then `matrix`.
 
-    `levelled` is the scan's darkness laid over the frame by `matrix` alone.
+    `levelled` is the scan's darkness laid over the frame by `matrix` alone. `octaves` tells how widely each
+    anchor was sought.
     """
 
     frame: Frame
@@ -128,6 +129,7 @@ class Warp:
     shifts: Array
     matched: Array
     levelled: Array
+    octaves: int
 
     @cached_property
     def share(self) -> float:
@@ -167,12 +169,10 @@ class Warp:
         picture = rows.view(np.uint8).reshape(len(starts) * GRID_STEP, -1)
         return np.ascontiguousarray(picture[: self.frame.size[1], : self.frame.size[0]])
 
-    def straightened(self, size: tuple[int, int]) -> Array:
-        """The scan in grey, laid over the template, whose (width, height) is `size`."""
+    def straightened(self, size: tuple[int, int], scale: float) -> Array:
+        """The scan in grey, laid over the frame's `work` enlarged by `scale`, whose (width, height) is `size`."""
         field = moved(self.field, scaling(1 / self.scan.scale)).astype(np.float32)
-        gain = 255 / self.scan.paper
-        grey = cv2.convertScaleAbs(self.scan.grey, alpha=gain)
-        return _remapped(grey, field, GRID_STEP / self.frame.scale, size, 255)
+        return _remapped(self.scan.grey, field, GRID_STEP * scale, size, int(self.scan.paper))
 
     def exact_work(self) -> Array:
         """`work` to a fraction of a pixel, for comparing one page with another."""
@@ -200,7 +200,7 @@ def register_roughly(frame: Frame, scan: Scan) -> Warp | None:
     fit = _affine(points, found, 1.0)
     if fit is None:
         return None
-    return _refined(frame, scan, scaling(1 / scan.coarse_scale) @ matrix @ fit @ scaling(0.25), 0)
+    return refined(frame, scan, scaling(1 / scan.coarse_scale) @ matrix @ fit @ scaling(0.25), 0)
 
 
 def register(frame: Frame, scan: Scan) -> Warp | None:
@@ -211,7 +211,7 @@ def register(frame: Frame, scan: Scan) -> Warp | None:
     pairs = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(frame.descriptors, descriptors)
     ours, theirs = [pair.queryIdx for pair in pairs], [pair.trainIdx for pair in pairs]
     matrix = _affine(frame.places[ours], places[theirs], 6.0)
-    return None if matrix is None else _refined(frame, scan, matrix, 2)
+    return None if matrix is None else refined(frame, scan, matrix, 2)
 
 
 def _affine(points: Array, found: Array, tolerance: float) -> Array | None:
@@ -227,7 +227,7 @@ def _affine(points: Array, found: Array, tolerance: float) -> Array | None:
     return np.array([*rows, [0, 0, 1]]) if is_plausible else None
 
 
-def _refined(frame: Frame, scan: Scan, matrix: Array, octaves: int) -> Warp | None:
+def refined(frame: Frame, scan: Scan, matrix: Array, octaves: int) -> Warp | None:
     """Track each anchor. Those that are lost start again from where their neighbours went."""
     anchors = frame.anchors
     levelled = sampled(scan.small, matrix, frame.size, 0)
@@ -248,7 +248,7 @@ def _refined(frame: Frame, scan: Scan, matrix: Array, octaves: int) -> Warp | No
             break
         found[~matched] = _tracked(frame.soft, page, anchors[~matched], expected[~matched], 0)
     return (
-        Warp(frame, scan, matrix, found - anchors, matched, levelled)
+        Warp(frame, scan, matrix, found - anchors, matched, levelled, octaves)
         if matched.sum() >= FEWEST_ANCHORS
         else None
     )

@@ -29,8 +29,10 @@ from tallystick.marks.survey.stacking import (
     Pile,
     Sheet,
     add_to_pile,
+    is_edited,
     reference,
     split,
+    split_by_edits,
     split_by_names,
     stacked,
 )
@@ -125,9 +127,13 @@ def _draft(sheets: Sequence[Sheet], over: Page) -> _Draft:
     return _Draft([sheet.page for sheet in sheets], over, blank, found)
 
 
-def _template(draft: _Draft, name: str = "") -> Template:
+def _style(draft: _Draft, name: str = "") -> Style:
     targets = tuple(Target(str(i), "", "", 1, *spot) for i, spot in enumerate(draft.found))
-    return Template(Style(name, draft.over.name, targets), Scan(draft.blank))
+    return Style(name, draft.over.name, targets)
+
+
+def _template(draft: _Draft) -> Template:
+    return Template(_style(draft), Scan(draft.blank))
 
 
 def _drafts(pile: Pile) -> Iterator[_Draft]:
@@ -143,8 +149,9 @@ def _drafts(pile: Pile) -> Iterator[_Draft]:
         variants = split(group, width, contrast.anywhere)
         # Print that differs on every voted page is a serial number or a stamp, and makes no style.
         repeated = [variant for variant in variants if len(variant) > 1]
-        if len(variants) > 1 and len(group) <= 200 and _all_unmarked(whole):
-            yield from (_draft(variant, variant[0].page) for variant in variants)
+        if 1 < len(group) <= 200 and _all_unmarked(whole):
+            blanks = [same for variant in variants for same in split_by_edits(variant)]
+            yield from (_draft(same, same[0].page) for same in blanks) if len(blanks) > 1 else [whole]
         elif len(repeated) > 1 and sum(map(len, repeated)) >= 0.8 * len(group):
             yield from (_variant(whole, variant) for variant in repeated)
             yield from (_draft(variant, variant[0].page) for variant in variants if len(variant) == 1)
@@ -168,7 +175,7 @@ def _merged(drafts: list[_Draft]) -> list[_Draft]:
 
 
 def _is_same(one: _Draft, other: _Draft) -> bool:
-    if len(one.found) != len(other.found):
+    if len(one.found) != len(other.found) or _are_two_blanks(one, other):
         return False
     template = _template(one)
     warps = [aligned(template.frame, Scan(draft.blank)) for draft in (one, other)]
@@ -180,6 +187,10 @@ def _is_same(one: _Draft, other: _Draft) -> bool:
         and not Contrast(template).anywhere(*inks)
         and len(split_by_names(sheets, template)) == 1
     )
+
+
+def _are_two_blanks(one: _Draft, other: _Draft) -> bool:
+    return is_edited(one.over, other.over) and _all_unmarked(one) and _all_unmarked(other)
 
 
 def _variant(whole: _Draft, sheets: Sequence[Sheet]) -> _Draft:
@@ -209,13 +220,15 @@ def _without_strays(drafts: list[_Draft], refused: dict[str, str]) -> list[_Draf
     library = Library()
     several = {str(i): draft for i, draft in enumerate(drafts) if len(draft.pages) > 1 and draft.found}
     for name, draft in several.items():
-        library.add(_template(draft, name), Scan(draft.blank))
+        library.add(_style(draft, name), draft.blank.copy)
     kept = []
     for draft in drafts:
         try:
             if len(draft.pages) == 1 and several:
-                several[library.identify(Scan(load(draft.over)))[0].style.name].pages.append(draft.over)
-                continue
+                like = several[library.identify(Scan(load(draft.over)))[0].style.name]
+                if not _are_two_blanks(like, draft):
+                    like.pages.append(draft.over)
+                    continue
         except Refused as why:
             if str(why).startswith("partial"):
                 refused[draft.over.name] = "partial: only part of the page is there"

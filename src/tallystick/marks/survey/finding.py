@@ -126,7 +126,8 @@ def _completed(rings: list[Found], darkness: Array, blank: Array) -> tuple[list[
     for candidate in _lookalikes(darkness, pattern, rings[0]):
         apart = all(abs(candidate.x - f.x) > f.width or abs(candidate.y - f.y) > f.height for f in found)
         fits = candidate.box(margin).of(blank).shape == clean.shape
-        if apart and fits and any(in_line(candidate, ring) for ring in rings):
+        lined = any(in_line(candidate, ring) for ring in rings)
+        if apart and fits and lined and not _ends_bar(candidate, darkness):
             found.append(candidate)
     blank = blank.copy()
     for target in found:
@@ -135,6 +136,13 @@ def _completed(rings: list[Found], darkness: Array, blank: Array) -> tuple[list[
         if (inside.of(darkness) > 50).mean() > 0.02 + _inner_print(pattern):
             area[:] = clean[: area.shape[0], : area.shape[1]]
     return found, blank
+
+
+def _ends_bar(spot: Found, darkness: Array) -> bool:
+    """Whether this is one end of a long solid bar, such as the arrow that says to turn over. No pen fills so much."""
+    middle, reach = spot.box(-int(spot.height / 6)), round(2.5 * spot.width)
+    sides = (middle._replace(left=middle.left - reach), middle._replace(right=middle.right + reach))
+    return any((side.of(darkness) > 150).mean() > 0.98 for side in sides)
 
 
 def _typical(rings: list[Found], margin: int, picture: Array) -> Array:

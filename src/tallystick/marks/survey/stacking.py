@@ -83,7 +83,7 @@ def stacked(sheets: Sequence[Sheet], over: Page) -> Array:
     depth = 0
     for sheet in sheets[:: -(-len(sheets) // MOST_STACKED)]:
         if warp := aligned(frame, head if sheet.page == over else Scan(load(sheet.page))):
-            layer = warp.straightened(size)
+            layer = cv2.convertScaleAbs(warp.straightened(size, 1 / frame.scale), alpha=255 / warp.scan.paper)
             lightest, second = np.maximum(lightest, layer), np.maximum(second, np.minimum(lightest, layer))
             depth += 1
     return head.grey if not depth else second if depth >= 6 else lightest
@@ -107,6 +107,25 @@ def split(sheets: Sequence[Sheet], width: int, differ: Callable[[Array, Array], 
                 groups.append((bits, members))
         pending = groups
     return [members for _, members in groups]
+
+
+def split_by_edits(sheets: Sequence[Sheet]) -> list[list[Sheet]]:
+    groups: list[list[Sheet]] = []
+    for sheet in sheets:
+        members = next((known for known in groups if not is_edited(known[0].page, sheet.page)), None)
+        if members is None:
+            groups.append(members := [])
+        members.append(sheet)
+    return groups
+
+
+def is_edited(one: Page, other: Page) -> bool:
+    """Whether two pages agree pixel for pixel but for a detail. Scans never do, so even one digit is meant."""
+    a, b = load(one), load(other)
+    if a.shape != b.shape:
+        return False
+    gaps = cv2.absdiff(a, b)
+    return bool(gaps.max() > 64 and cv2.countNonZero(gaps) < 0.1 * np.count_nonzero(a < 128))
 
 
 def split_by_names(sheets: Sequence[Sheet], common: Template) -> list[list[Sheet]]:
