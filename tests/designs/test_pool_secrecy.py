@@ -8,6 +8,7 @@ from support.elections import (
     finish,
     read_rows,
     seeded_audit,
+    settings,
     write_manifest,
     write_records,
     write_rows,
@@ -94,5 +95,74 @@ def test_a_redacted_card_of_a_rare_style_shows_none_of_its_votes(tmp_path):
     shown = {
         read["card"]: [not isinstance(seen, str) for seen in read["contests"].values()] for read in reads
     }
-    assert shown.pop(1) == [False] * 3 and all(map(all, shown.values()))
+    # Half of the redacted cards are sealed as cover.
+    assert shown.pop(1) == [False] * 3 and 9 <= sum(not all(seen) for seen in shown.values()) <= 10
+    verified(audit, tmp_path)
+
+
+def redacted_audit(folder, deck, hidden, own=None, **general):
+    """The first `hidden` cards appear only in a summed row."""
+    contests = {name: "ABC" for card in deck for name in card}
+    summed = [
+        sum(card.get(name) == choice for card in deck[:hidden]) for name in contests for choice in "ABC"
+    ]
+    rows = read_rows(write_records(folder / "r.csv", [None] * hidden + deck[hidden:], contests))
+    records = write_rows(folder / "r.csv", [*rows, ["Redacted and Aggregated", *[""] * 5, 1, *summed]])
+    manifest = write_manifest(folder / "m.csv", len(deck))
+    audit = Audit.new(folder / "audit", records=records, manifest=manifest, config=settings(own, **general))
+    audit.commit()
+    audit.seed(SEED)
+    return audit, write_records(folder / "paper.csv", deck, contests)
+
+
+@pytest.mark.parametrize(
+    ("redacted", "general"),
+    [
+        (400, {}),
+        (300, {}),
+        (400, {"design_options": {"pooled_tabulators": ["1"]}}),
+        (400, {"design": "hybrid"}),
+        (400, {"design": "comparison"}),
+        (400, {"own": {"Ditch": {"cards_at_most": 310}}}),
+    ],
+    ids=str,
+)
+def test_a_few_records_hide_among_their_contests_redacted_rows(tmp_path, redacted, general):
+    """Swapping their votes with redacted cards' leaves the result as it was, and so must leave the evidence."""
+    public = []
+    for few, others in (("CC", "AA"), ("AA", "CC")):
+        deck = cards(A=1800, B=200)
+        for row, choice in zip([*range(300), 700, 900], others + "A" * 270 + "B" * 28 + few, strict=True):
+            deck[row] = deck[row] | {"Ditch": choice}
+        audit, paper = redacted_audit(tmp_path / few, deck, redacted, **general)
+        with audit.folder.reading() as now:
+            (county,) = now.terms.counties
+            public.append((county.columns, county.index, county.totals, now.terms.pooled, now.terms.contests))
+    assert public[0] == public[1]
+    assert contest(finish(audit, paper)).state == "confirmed"
+    verified(audit, tmp_path)
+
+
+def test_a_record_that_hides_among_redacted_rows_is_not_called_different(tmp_path):
+    deck = [card | {"Ditch": "A"} if i < 30 or i == 99 else card for i, card in enumerate(cards(A=180, B=20))]
+    audit, paper = redacted_audit(tmp_path, deck, 50)
+    audit.draw(200)
+    audit.rehearse(paper)
+    audit.close()
+    assert [(d.card, d.record, d.paper) for d in audit.discrepancies()] == [("1-2#50", "pooled", "secret")]
+
+
+@pytest.mark.parametrize("linked", [0, 203], ids=["totals", "records"])
+@pytest.mark.parametrize("design", ["polling", "pooled", "hybrid"])
+def test_reading_every_other_card_does_not_leave_a_small_batch_alone_in_its_total(tmp_path, design, linked):
+    options = {"pooled_tabulators": ["1"]} if linked and design != "polling" else {}
+    audit = mixed_audit(
+        tmp_path, cards(A=150, B=50) + cards(C=3), linked, design=design, design_options=options
+    )
+    audit.draw(203)
+    audit.rehearse(write_records(tmp_path / "paper.csv", cards(A=150, B=50) + cards(C=3)))
+    audit.close()
+    reads = Forgery(audit.export(tmp_path / "bundle.zip").bundle).events("read")
+    secret = [read["card"] for read in reads if isinstance(read["contests"]["0"], str)]
+    assert len(reads) == 203 and 10 <= len(secret) <= 30 and (design == "polling" or min(secret) > 150)
     verified(audit, tmp_path)

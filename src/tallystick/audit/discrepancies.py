@@ -67,12 +67,21 @@ def discrepancies(state: State) -> list[Discrepancy]:
             paper: Seen = state.readings[card].contests[number]
             if paper == record:
                 continue
-            if kinds[card] != OPEN or isinstance(paper, str) or isinstance(record, str):
+            if kinds[card] != OPEN and _is_blended(state, card, number):
+                add(card, terms.contest.name, "pooled", "secret", WORST)
+            elif kinds[card] != OPEN or isinstance(paper, str) or isinstance(record, str):
                 add(card, terms.contest.name, "secret", "secret, and different", WORST)
             else:
                 texts = write_marks(terms.contest, record), write_marks(terms.contest, paper)
                 add(card, terms.contest.name, *texts, *_effect(state, number, record, paper))
     return [discrepancy for _, discrepancy in sorted(found, key=lambda pair: pair[0])]
+
+
+def _is_blended(state: State, card: int, contest: int) -> bool:
+    """Whether the card's county shows no record of the contest, which has totals instead."""
+    county = state.evidence.counties[state.evidence.county_of(card)]
+    summed = state.evidence.pooled[contest].summed or any(contest in pool.piles for pool in county.pools)
+    return bool(summed) and contest not in county.index
 
 
 def _effect(

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import msgspec
 
 from tallystick.audit.evidence import Evidence
+from tallystick.audit.pools import Pool
 from tallystick.election.errors import InputError, refuse
 from tallystick.election.marks import Pile
 from tallystick.record import events as e
 from tallystick.record.blobs import Blobs, digest
 from tallystick.record.log import Stored
-from tallystick.record.terms import CountySecrets, Custody, Terms
+from tallystick.record.terms import POOLED, CountySecrets, Custody, Terms
 
 SEED_DIGITS = 20
 
@@ -57,6 +59,7 @@ class State:
         self._secrets: dict[int, CountySecrets] = {}
         self._ids: dict[str, int] = {}
         self._sightings: defaultdict[int, list[int]] = defaultdict(list)
+        self._cover = 0, set[int]()
         self._closed: list[e.Finding] | None = None
 
     @property
@@ -96,6 +99,19 @@ class State:
         if len(self._ids) < len(self.drawn_in):
             self._ids = {self.evidence.id_of(card): card for card in self.drawn_in}
         return self._ids
+
+    def cover(self) -> set[int]:
+        """The drawn cards whose votes stay secret, lest a pool's total less its readings show a rare card's."""
+        if self._cover[0] < len(self.drawn_in):
+            cards, drawn, cover = list(self.drawn_in), defaultdict[Pool, list[int]](list), set[int]()
+            for card in compress(cards, self.evidence.kinds(cards) == POOLED):
+                drawn[self.evidence.pool_of(card)].append(card)
+            for county in {pool.county for pool in drawn}:
+                pools = self.evidence.counties[county].pools
+                for pool in (pools[i] for i in self.secrets(county).guarded):
+                    cover.update(drawn[pool][pool.cards // 2 :])
+            self._cover = len(cards), cover
+        return self._cover[1]
 
     def seen_on(self, contest: int) -> list[int]:
         """The cards on which boards found the contest."""

@@ -183,11 +183,13 @@ class CountySecrets(msgspec.Struct, frozen=True):
     """Each batch's storage place, and the markings of sealed records by contest, then by card.
 
     `styles` are the sets of contests that enough cards share for a pooled card's reading to be shown.
+    `guarded` numbers the pools of which only the first half of the cards to be drawn may be shown.
     """
 
     locations: list[str]
     markings: dict[int, dict[int, Marking]]
     styles: list[list[int]]
+    guarded: list[int] = []
 
 
 class Custody(msgspec.Struct, frozen=True):

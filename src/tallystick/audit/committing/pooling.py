@@ -12,7 +12,7 @@ from tallystick.audit.intake.inputs import CountyInputs
 from tallystick.audit.intake.placement import Placement, place_totals
 from tallystick.audit.intake.survey import Survey
 from tallystick.audit.methods import Method
-from tallystick.audit.pools import fewest_cards
+from tallystick.audit.pools import as_published, fewest_cards
 from tallystick.election.arrays import Bools, Ints
 from tallystick.election.cards import Cards
 from tallystick.election.errors import Problems, refuse
@@ -40,12 +40,15 @@ class Recorded:
 class Pooling(NamedTuple):
     """A county's pools and the cards in them. By contest: the `summed` votes that are in no pool's piles,
     and the cards that the manifest is `short` of to bear its summed rows.
+
+    The records of a `blended` contest are too few to have a total of their own, and are in that of its summed rows.
     """
 
     pools: list[PoolTerms]
     pooled: Bools
     summed: dict[int, list[Pile]]
     short: dict[int, int]
+    blended: set[int]
 
 
 @dataclass
@@ -81,8 +84,10 @@ class Pooler:
         unrecorded = int((sizes - placement.recorded)[~with_totals].sum())
         needed = {i: self._fewest(i, piles) for i, piles in totals.of_rows.items()}
         short = {i: cards - unrecorded for i, cards in needed.items() if cards > unrecorded}
+        blended = self._blend(records, totals)
         if not self._method.design.uses_totals:
-            return Pooling([], np.zeros(county.cards, bool), {}, short)
+            return Pooling([], np.zeros(county.cards, bool), {}, short, blended)
+        records = {i: held for i, held in records.items() if i not in blended}
         groups = _Groups(sizes, with_totals | self._wanted(county, placement), self._anonymity)
         for batches in self._combined[county.name]:
             groups.join(batches)
@@ -95,12 +100,32 @@ class Pooler:
         for rows in placement.rows:
             rest[rows] = False
         if needed and max(max(needed.values()), 1) <= (cards := int(rest.sum())):
-            pools.append(_pool((), cards, totals.of_rows, set(), summed))
+            overfull = {i for i in blended if self._fewest(i, totals.of_rows[i]) > cards}
+            pools.append(_pool((), cards, totals.of_rows, overfull, summed))
             pooled |= rest
         else:
             for i, piles in totals.of_rows.items():
                 summed[i] += piles
-        return Pooling(pools, pooled, summed, short)
+        return Pooling(pools, pooled, summed, short, blended)
+
+    def _blend(self, records: Mapping[int, Recorded], totals: _Totals) -> set[int]:
+        """Add a contest's records to its summed rows, if they are few.
+
+        A comparison is valid wherever the reported votes are put, so long as all of them are somewhere.
+        """
+        blended = {
+            i
+            for i, held in records.items()
+            if len(held.rows) < self._anonymity and totals.of_rows.get(i) and i not in totals.of_batches
+            if self._counts[i].rule.additive
+            and self._method.design.compares
+            and not self._method.design.by_batch
+        }
+        for i in blended:
+            totals.of_rows[i] += as_published(
+                self._counts[i].rule, self._counts[i].contest, records[i].piles()
+            )
+        return blended
 
     def _wanted(self, county: CountyInputs, placement: Placement) -> Bools:
         """The batches that are pooled although they may have records."""

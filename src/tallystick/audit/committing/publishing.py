@@ -13,6 +13,7 @@ from tallystick.audit.intake.inputs import CountyInputs
 from tallystick.audit.intake.placement import place
 from tallystick.audit.intake.survey import Survey
 from tallystick.audit.methods import Method
+from tallystick.audit.pools import as_published
 from tallystick.election.arrays import Bools, Ints
 from tallystick.election.cards import UNKNOWN, Cards, compact
 from tallystick.election.errors import Problems
@@ -35,6 +36,7 @@ class Publisher:
         self._pooler = Pooler(survey, method)
         self._recorded: list[list[Piles]] = [[] for _ in self._counts]
         self._summed: list[list[Pile]] = [[] for _ in self._counts]
+        self._blended: list[list[Piles]] = [[] for _ in self._counts]
         self._records_ahead = [survey.totals.holders[name] for name in survey.counts]
         self._too_few: set[int] = set()
         self.short: Counter[int] = Counter()
@@ -46,12 +48,18 @@ class Publisher:
     def recorded(self, contest: int) -> Piles:
         """The votes on records that are in no pool."""
         name = self._counts[contest].contest.name
-        return Piles.joined(self._recorded[contest]) if self._pools else self._survey.totals.recorded(name)
+        if self._pools:
+            return Piles.joined(self._recorded[contest])
+        recorded, blended = self._survey.totals.recorded(name), self._blended[contest]
+        return Piles.joined([recorded, *(Piles(piles.markings, -piles.counts) for piles in blended)])
 
     def summed(self, contest: int) -> Piles:
         """The votes that no record or pool shows."""
-        name = self._counts[contest].contest.name
-        return Piles.of(self._summed[contest]) if self._pools else self._survey.totals.summed(name)
+        if self._pools:
+            return Piles.of(self._summed[contest])
+        rule, own = self._counts[contest].rule, self._counts[contest].contest
+        blended = (Piles.of(as_published(rule, own, piles)) for piles in self._blended[contest])
+        return Piles.joined([self._survey.totals.summed(own.name), *blended])
 
     def add(self, county: CountyInputs, exports: Sequence[Cards]) -> None:
         problems = Problems()
@@ -98,7 +106,8 @@ class Publisher:
             )
         )
         common = self._common_styles(county, exports, held) if pooling.pools else []
-        secrets = t.CountySecrets([batch.location for batch in county.batches], hidden, common)
+        locations = [batch.location for batch in county.batches]
+        secrets = t.CountySecrets(locations, hidden, common, _guarded(pooling.pools, sizes, rare))
         self.secrets.append(self._blobs.put_json(secrets))
         self.places.append(self._blobs.put([_places(county.cards, exports, placement.rows)]))
 
@@ -135,6 +144,9 @@ class Publisher:
     def _unpooled(self, contests: dict[int, Recorded], pooling: Pooling) -> dict[int, Recorded]:
         """The records that are left for the columns."""
         self.short.update(pooling.short)
+        for number in pooling.blended:
+            self._blended[number].append(contests[number].piles())
+        contests = {i: contest for i, contest in contests.items() if i not in pooling.blended}
         if not self._pools:
             return contests
         outside = ~pooling.pooled
@@ -157,9 +169,12 @@ class Publisher:
             if (i in self._too_few or 0 < self._records_ahead[i] < anonymity)
             and self.withheld[i].total() < anonymity
         }
-        if not self._compares or not (lent or rare.any()):
+        if not (lent or rare.any()):
             return rare
         held = {}
+        if not self._compares and rare.sum() < anonymity:
+            # A poll reads cards that have no record, and so no known contests.
+            held[-1] = Held(np.arange(len(rare)), np.zeros(len(rare), np.uint8))
         for number, contest in contests.items():
             count = self._counts[number]
             votes = count.rule.interpret(count.contest, Markings.of(contest.markings))
@@ -193,6 +208,12 @@ def _hidden(contest: Recorded, sealed: Bools, first: int) -> dict[int, Marking]:
     inside = sealed[contest.rows]
     pairs = zip(contest.rows[inside].tolist(), contest.codes[inside].tolist(), strict=True)
     return {first + row: contest.markings[code] for row, code in sorted(pairs)}
+
+
+def _guarded(pools: Sequence[t.PoolTerms], sizes: Ints, rare: Bools) -> list[int]:
+    """The pools that have a rare card, or may have, since they stand for summed rows."""
+    exposed = set(np.searchsorted(sizes.cumsum(), np.flatnonzero(rare), side="right").tolist())
+    return [i for i, pool in enumerate(pools) if not pool.batches or not exposed.isdisjoint(pool.batches)]
 
 
 def _places(count: int, exports: Sequence[Cards], rows: Sequence[Ints]) -> bytes:

@@ -61,14 +61,15 @@ def public_reading(state: State, card: int, markings: Mapping[int, Marking | Non
     """A reading with a seal in place of each secret marking.
 
     A pooled card's style is not public, so a contest that it lacks is shown as blank, or sealed as such.
-    If its votes would still show that it has no common style, they are all sealed.
+    If its votes would still show that it has no common style, or it is cover for such a card, they are all sealed.
     """
     evidence = state.evidence
     if (kind := int(evidence.kinds([card])[0])) == OPEN:
         return dict(markings)
     voted = {i for i, marking in markings.items() if marking}
-    rare = kind == POOLED and not any(
-        map(voted.issubset, [(), *state.secrets(evidence.county_of(card)).styles])
+    rare = kind == POOLED and (
+        card in state.cover()
+        or not any(map(voted.issubset, [(), *state.secrets(evidence.county_of(card)).styles]))
     )
     public: dict[int, e.Seen] = {}
     for i, marking in markings.items():
