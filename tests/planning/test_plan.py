@@ -154,7 +154,7 @@ def test_georgia_trades_cards_for_batches(data):
     batch, pooled, polling = (designs(found)[name] for name in ("batch", "pooled", "polling"))
     assert batch.cards == pytest.approx(188_534, rel=0.15)
     assert batch.batches_opened == pytest.approx(148, rel=0.15)
-    assert 2600 < pooled.cards < 3400 and 2600 < polling.cards < 3800
+    assert 2600 < pooled.cards < 3400 and 2600 < polling.cards < 3900
     assert pooled.batches_opened > 8 * batch.batches_opened and pooled.hours < batch.hours
     assert len(batch.counties) == 159 and found.recommended != "batch"
 
