@@ -227,3 +227,12 @@ def test_a_hand_count_with_far_fewer_votes_than_reported_is_pointed_out(tmp_path
     audit.hand_count("Mayor")
     audit.enter(HandCount("Mayor", "", [("A", 600), ("B", for_b)]))
     assert any("640 votes where 1,000" in str(block) for block in audit.status().blocks()) == short
+
+
+def test_a_correction_takes_a_contest_off_the_cards_that_it_was_seen_on(tmp_path):
+    audit = e.seeded_audit(tmp_path, e.cards(A=150, B=50))
+    first, second = (pull.id for pull in audit.draw(5).cards[:2])
+    for readings, cards in (({first: "A", second: "blank"}, {first, second}), ({first: None}, {second})):
+        audit.enter(*(Reading(card, {"Mayor": marks}, reason="Misread") for card, marks in readings.items()))
+        with audit.folder.reading() as state:
+            assert set(map(state.evidence.id_of, state.seen_on(0))) == cards

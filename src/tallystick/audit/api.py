@@ -13,7 +13,7 @@ from tallystick.audit.entering import entry, papers, rehearsal
 from tallystick.audit.entering.sheets import read_sheets
 from tallystick.audit.entering.tallies import BatchCount
 from tallystick.audit.folder import Folder
-from tallystick.audit.intake.inputs import Sources, given, given_with
+from tallystick.audit.intake.keeping import Sources, given, given_with
 from tallystick.audit.settings import Settings
 from tallystick.audit.status import Status, status
 from tallystick.election.display import Block, Result

@@ -12,7 +12,8 @@ import msgspec
 from tallystick import __version__
 from tallystick.audit.committing.drafting import check_method, draft
 from tallystick.audit.folder import Folder
-from tallystick.audit.intake.inputs import Given, Inputs, keep
+from tallystick.audit.intake.inputs import Inputs
+from tallystick.audit.intake.keeping import Given, keep
 from tallystick.audit.intake.reconciling import take_survey
 from tallystick.audit.intake.survey import Survey
 from tallystick.audit.settings import Settings, read_settings
@@ -130,7 +131,7 @@ def receive(folder: Folder, given: Sequence[Given], by: str = "") -> list[e.Inpu
 
 def survey(folder: Folder, targets: Sequence[str] = ()) -> tuple[Survey, Inputs]:
     with folder.reading() as state:
-        inputs = Inputs(state.files, folder.blobs, folder.cache)
+        inputs = Inputs.of(folder, state.files)
     found = take_survey(inputs, read_settings(folder.settings), targets)
     check_method(found)
     return found, inputs

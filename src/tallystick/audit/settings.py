@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -67,7 +68,7 @@ class CountyFiles(_Section, frozen=True, kw_only=True):
     manifest: list[str] = []
 
 
-class Settings(_Section, frozen=True, kw_only=True):
+class Settings(_Section, frozen=True, kw_only=True, dict=True):
     title: str = ""
     design: str = AUTOMATIC
     risk_limit: float | str = 0.05
@@ -98,9 +99,12 @@ class Settings(_Section, frozen=True, kw_only=True):
         every = self.every_contest if names else replace(self.every_contest, **given)
         return replace(self, every_contest=every, contests=self.contests | changed)
 
+    @cached_property
+    def _folded(self) -> dict[str, ContestSettings]:
+        return {fold(name): own for name, own in reversed(self.contests.items())}
+
     def of(self, contest: str) -> ContestSettings:
-        listed = (own for name, own in self.contests.items() if fold(name) == fold(contest))
-        return self.completed(next(listed, None))
+        return self.completed(self._folded.get(fold(contest)))
 
     def completed(self, own: ContestSettings | None) -> ContestSettings:
         """A contest's own settings, with the rest from `every_contest`."""

@@ -58,7 +58,8 @@ class State:
         self.hand_counts: defaultdict[int, dict[int, tuple[Pile, ...]]] = defaultdict(dict)
         self._secrets: dict[int, CountySecrets] = {}
         self._ids: dict[str, int] = {}
-        self._sightings: defaultdict[int, list[int]] = defaultdict(list)
+        self._sightings: defaultdict[int, set[int]] = defaultdict(set)
+        self._unindexed: list[int] = []
         self._cover = 0, set[int]()
         self._closed: list[e.Finding] | None = None
 
@@ -115,12 +116,15 @@ class State:
 
     def seen_on(self, contest: int) -> list[int]:
         """The cards on which boards found the contest."""
-        if not self._sightings:
-            for card, read in self.readings.items():
-                for number, seen in read.contests.items():
-                    if seen is not None:
-                        self._sightings[number].append(card)
-        return self._sightings[contest]
+        for card in self._unindexed:
+            # A correction may take a contest off a card.
+            for cards in self._sightings.values() if self.history[card][1:] else ():
+                cards.discard(card)
+            for number, seen in self.readings[card].contests.items():
+                if seen is not None:
+                    self._sightings[number].add(card)
+        self._unindexed.clear()
+        return list(self._sightings[contest])
 
     def open_targets(self) -> list[int]:
         return [
@@ -130,7 +134,7 @@ class State:
     def counting_counties(self, contest: int) -> list[int]:
         """Where a full hand count must be made: where the contest is listed, and wherever else boards found it."""
         tallied = (pool for pool, tally in self.tallies.items() if tally.contests.get(contest))
-        found = map(self.evidence.county_of, [*self.seen_on(contest), *tallied])
+        found = self.evidence.by_county([*self.seen_on(contest), *tallied])
         return sorted({*self.terms.contests[contest].counties, *found})
 
     def counts_due(self) -> list[tuple[int, int]]:
@@ -171,7 +175,7 @@ class State:
                 self.sizes.append({frame: len(cards) for frame, cards in self.draws.items()})
             case e.Read():
                 self.readings[event.card] = event
-                self._sightings.clear()
+                self._unindexed.append(event.card)
                 self.history[event.card].append(entry)
             case e.Tallied():
                 for earlier in [self.tallies[pool] for pool in event.batches if pool in self.tallies]:

@@ -21,7 +21,7 @@ from tallystick.formats.sources import FilePath
 from tallystick.inference.naming import one_contest
 from tallystick.inference.posterior import Stratum, prior_weight, simulated_winners, vote_for
 from tallystick.record.terms import ABSENT, FIRST_MARKING, WITHHELD
-from tallystick.risk.tuning import whole_numbers
+from tallystick.risk.figures import whole_numbers
 from tallystick.rules import Rule, rule_for
 
 if TYPE_CHECKING:

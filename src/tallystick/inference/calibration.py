@@ -10,7 +10,7 @@ from tallystick.election.arrays import Ints
 from tallystick.election.display import Block, Result, Table, percent
 from tallystick.election.errors import refuse
 from tallystick.inference.posterior import prior_weight
-from tallystick.risk.tuning import one_whole_number, share
+from tallystick.risk.figures import one_whole_number, share
 
 MOST_DRAWS = 20_000
 

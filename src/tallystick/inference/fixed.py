@@ -10,8 +10,8 @@ from tallystick.election.display import Block, Result, Table, percent
 from tallystick.election.errors import refuse
 from tallystick.election.text import fraction
 from tallystick.formats.sources import FilePath
+from tallystick.risk.figures import number, one_whole_number, share
 from tallystick.risk.rounds import binomial_tail
-from tallystick.risk.tuning import number, one_whole_number, share
 
 
 class Decision(msgspec.Struct, frozen=True):

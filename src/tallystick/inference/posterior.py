@@ -12,7 +12,7 @@ from tallystick.election.contests import Contest
 from tallystick.election.errors import refuse
 from tallystick.election.marks import Marking, Markings, Pile
 from tallystick.election.progress import tracked
-from tallystick.risk.tuning import number
+from tallystick.risk.figures import number
 from tallystick.rules import Ballots, Rule
 
 PRIORS = {"uniform": 1.0, "jeffreys": 0.5, "haldane": 0.0}

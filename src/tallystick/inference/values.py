@@ -14,15 +14,9 @@ from tallystick.election.errors import Problems, refuse
 from tallystick.election.text import plural
 from tallystick.formats.sources import FilePath, is_workbook, unpacked
 from tallystick.risk import Draws, Test, kind_of_test, tuned_test
+from tallystick.risk.figures import number, one_whole_number, whole_numbers
 from tallystick.risk.rounds import RoundTest
-from tallystick.risk.tuning import (
-    described,
-    given_parameters,
-    number,
-    one_whole_number,
-    parameters_of,
-    whole_numbers,
-)
+from tallystick.risk.tuning import described, given_parameters, parameters_of
 
 T = TypeVar("T")
 

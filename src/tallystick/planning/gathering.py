@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tallystick.audit.folder import Folder
-from tallystick.audit.intake.inputs import Given, Role, given_with, keep
+from tallystick.audit.intake.keeping import Given, Role, given_with, keep
 from tallystick.audit.preparing import creating
 from tallystick.election.errors import refuse
 from tallystick.election.registry import modules

@@ -20,7 +20,7 @@ from tallystick.planning.plans import Plan
 from tallystick.planning.prospects import BY_STYLE, Prospects
 from tallystick.planning.published import colorado_prospects
 from tallystick.planning.workload import Timings
-from tallystick.risk.tuning import share
+from tallystick.risk.figures import share
 from tallystick.verify.published.files import Files
 
 

@@ -22,7 +22,8 @@ from tallystick.planning.simulated_methods import MACRO, Choice, ClaimRuns
 from tallystick.planning.simulated_sizes import Simulation, Sizes
 from tallystick.planning.simulated_strata import StratifiedRuns
 from tallystick.risk import kind_of_test
-from tallystick.risk.tuning import one_whole_number, parameters_of, share, whole_numbers
+from tallystick.risk.figures import one_whole_number, share, whole_numbers
+from tallystick.risk.tuning import parameters_of
 
 Number = float | str
 

@@ -17,7 +17,8 @@ from tallystick.audit.fieldwork import counties
 from tallystick.audit.fieldwork.causes import Explained, explained
 from tallystick.audit.fieldwork.notes import conflict
 from tallystick.audit.fieldwork.rereading import require_no_reading
-from tallystick.audit.intake.inputs import Inputs, Role
+from tallystick.audit.intake.inputs import Inputs
+from tallystick.audit.intake.keeping import Role
 from tallystick.audit.intake.names import confirm_names, names_in
 from tallystick.audit.intake.reconciling import take_survey
 from tallystick.audit.intake.renaming import Match
@@ -57,7 +58,7 @@ def deliver(audit: Audit, county: str, uploads: Mapping[Role, Sequence[counties.
 def results_faults(audit: Audit) -> list[Problem]:
     problems = Problems()
     with audit.folder.reading() as state:
-        inputs = Inputs(state.files, audit.folder.blobs, audit.folder.cache)
+        inputs = Inputs.of(audit.folder, state.files)
     inputs.announced(problems)
     return problems.found
 
@@ -159,7 +160,7 @@ def pdf(audit: Audit, kind: str, county: int) -> tuple[bytes, str]:
 
 def _reconciled(audit: Audit, settings: Settings) -> preparing.Reconciled:
     with audit.folder.reading() as state:
-        inputs = Inputs(state.files, audit.folder.blobs, audit.folder.cache)
+        inputs = Inputs.of(audit.folder, state.files)
     return preparing.summary(take_survey(inputs, settings), inputs)
 
 

@@ -64,7 +64,7 @@ class Previews:
 
     def __init__(self, folder: Folder, risk_limit: float | None = None) -> None:
         with folder.reading() as state:
-            self._inputs = Inputs(state.files, folder.blobs, folder.cache)
+            self._inputs = Inputs.of(folder, state.files)
             frozen = state.custody.settings if state.commitment else None
         given = msgspec.toml.decode(frozen, type=Settings) if frozen else read_settings(folder.settings)
         self._survey = take_survey(self._inputs, given)

@@ -34,7 +34,7 @@ def rehearse(folder: Folder, writer: Writer, paper: Sequence[FilePath]) -> int:
     wanted, due = [*unread(state), *uncounted(state)], state.counts_due()
     groups = state.evidence.by_county(wanted)
     settings = msgspec.toml.decode(state.custody.settings, type=Settings)
-    inputs = Inputs(state.files, folder.blobs, folder.cache, settings)
+    inputs = Inputs.of(folder, state.files, settings)
     only_totals = not state.evidence.design.compares and not any(c.holders for c in state.terms.contests)
     if not paper and only_totals:
         raise refuse("The audit has no records to stand in for the paper.", "Give --paper.")

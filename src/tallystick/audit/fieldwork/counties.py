@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from tallystick.audit.fieldwork.notes import latest, note
 from tallystick.audit.folder import Folder, Writer
-from tallystick.audit.intake.inputs import Inputs, Role, keep
+from tallystick.audit.intake.inputs import Inputs
+from tallystick.audit.intake.keeping import Role, keep
 from tallystick.audit.intake.reconciling import take_survey
 from tallystick.audit.settings import read_settings
 from tallystick.audit.state import State
@@ -127,7 +128,7 @@ def require_every_county(state: State) -> None:
 
 
 def _check(folder: Folder, files: list[InputFile]) -> Checked:
-    inputs, problems = Inputs(files, folder.blobs, folder.cache), Problems()
+    inputs, problems = Inputs.of(folder, files), Problems()
     settings = replace(read_settings(folder.settings), contests={})
     with problems.gathering():
         if inputs.of_role("records"):

@@ -1,19 +1,16 @@
-"""Keeping the input files, and working out which county each belongs to."""
+"""Reading the kept files county by county."""
 
-import shutil
-import tempfile
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal, cast
 
+from tallystick.audit.folder import Folder
 from tallystick.audit.intake.cache import load_records
+from tallystick.audit.intake.keeping import Role
 from tallystick.audit.intake.likeness import Listing
 from tallystick.audit.intake.renaming import Renamer, read_matches
-from tallystick.audit.settings import Settings, read_settings
+from tallystick.audit.settings import Settings
 from tallystick.election.cards import Cards
 from tallystick.election.errors import Problems, refuse
 from tallystick.election.manifest import Batch, batch_key
@@ -23,16 +20,10 @@ from tallystick.formats.announced import Announced, read_announced
 from tallystick.formats.locating import is_locator, located
 from tallystick.formats.manifests import read_manifest
 from tallystick.formats.records import aide
-from tallystick.formats.sources import FilePath, Member, existing, is_workbook, unpacked
-from tallystick.formats.tables import TableSource, frame_csv
+from tallystick.formats.sources import Member, is_workbook, unpacked
 from tallystick.record.blobs import Blobs
 from tallystick.record.events import InputFile
 
-Role = Literal["records", "manifest", "results", "names"]
-Given = tuple[Role, TableSource, str]
-"""A file's role, the file, and its county if the official names one."""
-
-Sources = TableSource | Sequence[TableSource]
 MOST_CARDS = 200_000_000
 
 
@@ -49,44 +40,6 @@ class CountyInputs:
         return sum(batch.cards for batch in self.batches)
 
 
-def given(county: str, **by_role: Sources) -> list[Given]:
-    listed: dict[str, Any] = {k: v if isinstance(v, list | tuple) else [v] for k, v in by_role.items()}
-    return [(cast(Role, role), source, county) for role, sources in listed.items() for source in sources]
-
-
-def given_with(config: FilePath | Settings | None, **by_role: Sources) -> tuple[Settings, list[Given]]:
-    """The settings, and these files followed by those that the settings list for each county."""
-    base, settings = Path(), config or Settings()
-    if not isinstance(settings, Settings):
-        base, settings = Path(settings).parent, read_settings(Path(settings))
-    files = given("", **by_role)
-    for county, own in settings.counties.items():
-        records, manifest = ([base / name for name in paths] for paths in (own.records, own.manifest))
-        files += given(county, records=records, manifest=manifest)
-    return settings, files
-
-
-def keep(blobs: Blobs, role: Role, source: TableSource, county: str = "") -> InputFile:
-    """Store a file byte for byte. A folder is stored as a zip of its files, and a data frame as CSV."""
-    if not isinstance(source, str | PathLike):
-        return InputFile(role, f"{role}.csv", blobs.put([frame_csv(source)]), county)
-    path = existing(source)
-    with _zipped(path) if path.is_dir() else path.open("rb") as file:
-        sha256 = blobs.put(iter(lambda: file.read(1 << 20), b""))
-    return InputFile(role, path.as_posix(), sha256, county)
-
-
-def _zipped(folder: Path) -> IO[bytes]:
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    with zipfile.ZipFile(file, "w") as archive:
-        for path in sorted(p for p in folder.rglob("*") if p.is_file()):
-            info = zipfile.ZipInfo(path.relative_to(folder).as_posix())
-            with path.open("rb") as source, archive.open(info, "w", force_zip64=True) as target:
-                shutil.copyfileobj(source, target)
-    file.seek(0)
-    return file
-
-
 class Inputs:
     """The stored files of an audit, read on demand, so that one county's cards are in memory at a time."""
 
@@ -98,6 +51,11 @@ class Inputs:
         self._latest: tuple[object, list[Cards]] = (None, [])
         self.notes: dict[str, str] = {}
         self._locators: dict[str, list[Cards]] = {}
+
+    @classmethod
+    def of(cls, folder: Folder, files: Sequence[InputFile], settings: Settings | None = None) -> "Inputs":
+        """Files that are kept in an audit's folder."""
+        return cls(files, folder.blobs, folder.cache, settings)
 
     def of_role(self, role: Role) -> list[InputFile]:
         return [file for file in self.files if file.role == role]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tallystick.audit import preparing
 from tallystick.audit.folder import Folder
-from tallystick.audit.intake.inputs import Inputs, Sources, given_with, keep
+from tallystick.audit.intake.inputs import Inputs
+from tallystick.audit.intake.keeping import Sources, given_with, keep
 from tallystick.audit.intake.likeness import suggest
 from tallystick.audit.intake.renaming import Match, Renamer, read_matches, write_matches
 from tallystick.audit.settings import Settings, read_settings
@@ -67,7 +68,7 @@ def suggest_names(
 def names_in(folder: Folder) -> Names:
     """The matches for the files that an audit has received so far."""
     with folder.reading() as state:
-        inputs = Inputs(state.files, folder.blobs, folder.cache, read_settings(folder.settings))
+        inputs = Inputs.of(folder, state.files, read_settings(folder.settings))
     return _names(inputs)
 
 

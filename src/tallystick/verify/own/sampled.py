@@ -13,7 +13,7 @@ from tallystick.audit.state import State
 from tallystick.election.text import plural
 from tallystick.record.events import Closed, Counted, Finding, Read, Tallied
 from tallystick.record.terms import POOLED
-from tallystick.verify.own.replay import NotChecked, Replay, require
+from tallystick.verify.own.replay import Failed, NotChecked, Replay, require
 
 
 def sample(replay: Replay) -> str:
@@ -48,17 +48,14 @@ def readings(replay: Replay) -> str:
                 check_marks(state.terms.contests[contest].contest, seen)
     for tally in (entry.event for entry in state.entries if isinstance(entry.event, Tallied)):
         check_tally(state, tally)
-    for before, closed in _closes(replay):
-        if before.round_open and (missing := [*unread(before), *uncounted(before)]):
-            name = f"{state.evidence.design.unit} {state.evidence.id_of(missing[0])}"
-            require(False, f"Round {closed.round} closed without {name}.")
+    replay.measured = list(_measured(replay))
     again = sum(len(history) - 1 for history in state.history.values() if history)
     unit = state.evidence.design.unit
     return f"No round closed with a {unit} unread. {plural(again, 'reading')} replaced an earlier one."
 
 
 def risks(replay: Replay) -> str:
-    for closed, findings in _measured(replay):
+    for closed, findings in replay.measured:
         for terms, stated, own in zip(replay.state.terms.contests, closed.findings, findings, strict=True):
             same = stated.draws == own.draws and math.isclose(
                 stated.risk, own.risk, rel_tol=10 * TOLERANCE if terms.strata else 1e-9, abs_tol=1e-300
@@ -73,7 +70,7 @@ def risks(replay: Replay) -> str:
 
 def decisions(replay: Replay) -> str:
     state = replay.state
-    for closed, findings in _measured(replay):
+    for closed, findings in replay.measured:
         for terms, stated, own in zip(state.terms.contests, closed.findings, findings, strict=True):
             fault = (
                 f"Round {closed.round} calls {terms.contest.name} {stated.state}, where it is {own.state}."
@@ -90,17 +87,14 @@ def decisions(replay: Replay) -> str:
     return "Every targeted contest met its risk limit or was counted by hand."
 
 
-def _closes(replay: Replay) -> Iterator[tuple[State, Closed]]:
-    """Each close, with the state just before it."""
+def _measured(replay: Replay) -> Iterator[tuple[Closed, list[Finding]]]:
+    """Each close, which must have had all its readings, and what those readings give."""
     state = State(replay.bundle.blobs)
     state.evidence = replay.state.evidence
     for entry in replay.state.entries:
-        if isinstance(entry.event, Closed):
-            yield state, entry.event
+        if isinstance(closed := entry.event, Closed):
+            if state.round_open and (missing := [*unread(state), *uncounted(state)]):
+                name = f"{state.evidence.design.unit} {state.evidence.id_of(missing[0])}"
+                raise Failed(f"Round {closed.round} closed without {name}.")
+            yield closed, measure(state)
         state.apply(entry.stored)
-
-
-def _measured(replay: Replay) -> list[tuple[Closed, list[Finding]]]:
-    if not replay.measured:
-        replay.measured = [(closed, measure(before)) for before, closed in _closes(replay)]
-    return replay.measured

@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 
 from tallystick.audit.fieldwork import boards, compliance, counties
-from tallystick.audit.intake.inputs import Role
+from tallystick.audit.intake.keeping import Role
 from tallystick.election.errors import refuse
 from tallystick.election.text import fold
 from tallystick.reports.paperwork import OF_COUNTY
