@@ -65,7 +65,8 @@ def test_a_page_with_no_targets_is_explained(tmp_path):
 
 
 def test_the_end_of_a_turn_over_arrow_is_no_target_but_a_filled_oval_is(ballot, tmp_path):
-    page, (x, _) = ballot.marked({0: "filled"}), ballot.centre(0)
+    page, (x, y) = ballot.marked({}), ballot.centre(0)
+    cv2.ellipse(page, (x, y), (20, 13), 0, 0, 360, 30, -1)
     cv2.line(page, (x - 7, 2130), (x + 250, 2130), 0, 26)
     found = find_layout(save(tmp_path / "in", {"1.png": page}), out=tmp_path / "out")
     assert found.styles[0].targets == len(ballot.targets)

@@ -143,8 +143,10 @@ class Template:
         x, y, width, height = cv2.boundingRect(inner)
         area = Box(x + 30, y + 30, x + 30 + width, y + 30 + height).padded(*own.shape[::-1])
         fresh = cv2.GaussianBlur(cv2.bitwise_and(area.of(page), grown(area.of(added), 2)), (3, 3), 0)
-        roughly = cv2.matchTemplate(halved(fresh), halved(own), cv2.TM_CCOEFF_NORMED).max() > 0.45
-        return bool(roughly and cv2.matchTemplate(fresh, own, cv2.TM_CCOEFF_NORMED).max() > 0.8)
+        rough = cv2.matchTemplate(halved(fresh), halved(own), cv2.TM_CCOEFF_NORMED)
+        peaks = 2 * np.argwhere((rough > 0.45) & (rough == grown(rough, 1)))
+        places = (Box(x, y, x + own.shape[1], y + len(own)).padded(3, 3) for y, x in peaks.tolist())
+        return any(cv2.matchTemplate(at.of(fresh), own, cv2.TM_CCOEFF_NORMED).max() > 0.8 for at in places)
 
 
 class Family:
