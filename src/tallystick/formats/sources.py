@@ -139,7 +139,7 @@ def unpacked(path: FilePath, name: str = "") -> Iterator[list[Member]]:
     files = {name: path}
     if path.is_dir():
         inner = {p.relative_to(path).as_posix(): p for p in sorted(path.rglob("*")) if p.is_file()}
-        files = {f"{name}/{label}": p for label, p in inner.items() if not _litter(label)}
+        files = {f"{name}/{label}": p for label, p in inner.items() if not is_litter(label)}
     with ExitStack() as stack:
         stack.callback(_first_sheet.cache_clear)
         unpacker = _Unpacker(name, stack)
@@ -193,7 +193,7 @@ class _Unpacker:
         infos.reverse()
         while infos:
             info = infos.pop()
-            if (info.file_size or not info.filename.endswith("/")) and not _litter(info.filename):
+            if (info.file_size or not info.filename.endswith("/")) and not is_litter(info.filename):
                 inner = Member(f"{member.name}/{info.filename}", MethodType(opener, _packed(info)))
                 # Exports hold up to millions of these, which are never archives.
                 plain = info.filename.endswith((".xml", ".json", ".png", ".tif"))
@@ -262,10 +262,10 @@ class _Gunzipped(io.RawIOBase):
         super().close()
 
 
-def _litter(path: str) -> bool:
+def is_litter(path: str) -> bool:
     """Files that operating systems and office programs leave beside the real ones."""
     name = path.rpartition("/")[2]
-    return "__MACOSX/" in path or name.startswith(("._", "~$", ".~lock", ".DS_Store", "Thumbs.db"))
+    return "__MACOSX/" in f"{path}/" or name.startswith(("._", "~$", ".~lock", ".DS_Store", "Thumbs.db"))
 
 
 def _unreadable(name: str, error: object) -> InputError:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from tallystick.election.arrays import Ints
 from tallystick.election.cards import FROM_IMAGES, UNKNOWN, Cards, Column
 from tallystick.election.contests import Contest, is_write_in
 from tallystick.election.errors import refuse
+from tallystick.election.marks import Marking
 from tallystick.election.progress import tracked
 from tallystick.formats.grid import MOST_IN_CELL
 from tallystick.formats.readers.plain_csv import IMAGES, MARKERS, SUMMED
@@ -21,21 +22,39 @@ ROWS_AT_ONCE = 20_000
 _ID_HEADINGS = ("Card", "Tabulator", "Batch", "Position", "Imprinted ID", "Style")
 
 
-def write_plain_csv(path: FilePath, cards: Cards, *, from_images: bool = False) -> None:
-    """`from_images` marks the records as read from ballot images, which `tally` and `audit new` then say."""
-    plans = [_Cells(column) for column in cards.columns]
-    title = f"tallystick records: {len(cards) + len(cards.pools)} rows"
+def write_plain_csv(path: FilePath, cards: Cards) -> None:
+    plans = [Cells(column.contest, column.markings.tuples()) for column in cards.columns]
+    count = len(cards) + len(cards.pools)
+    write_plain_rows(path, plans, count, _rows(cards, plans), from_images=FROM_IMAGES in cards.notes)
+
+
+def write_plain_rows(
+    path: FilePath, plans: Sequence["Cells"], count: int, rows: Iterable[list[object]], *, from_images: bool
+) -> None:
+    """Each row has a card's six ids and then its cells. `tally` and `audit new` say if they are `from_images`."""
+    title = f"tallystick records: {count} rows"
     with Path(path).open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow([f"{title} {IMAGES}" if from_images or FROM_IMAGES in cards.notes else title])
+        writer.writerow([f"{title} {IMAGES}" if from_images else title])
         writer.writerow([*_ID_HEADINGS, *(guarded(heading) for plan in plans for heading in plan.headings())])
-        for rows in row_slices(cards):
-            votes = [plan.rows(rows) for plan in plans]
-            for ids, *own in zip(_ids(cards, rows), *votes, strict=True):
-                writer.writerow([*ids, *(cell for cells in own for cell in cells)])
-        for pool in cards.pools:
-            totals = [cell for plan in plans for cell in plan.totals(pool.votes.get(plan.contest.name))]
-            writer.writerow([SUMMED, guarded(pool.tabulator), guarded(pool.batch), "", "", "", *totals])
+        writer.writerows(rows)
+
+
+def _rows(cards: Cards, plans: Sequence["Cells"]) -> Iterator[list[object]]:
+    tables = [
+        [*map(plan.of, column.markings.tuples()), plan.of(None)]
+        for plan, column in zip(plans, cards.columns, strict=True)
+    ]
+    for rows in row_slices(cards):
+        votes = [
+            [table[code] for code in held_codes(column, rows).tolist()]
+            for table, column in zip(tables, cards.columns, strict=True)
+        ]
+        for ids, *own in zip(_ids(cards, rows), *votes, strict=True):
+            yield [*ids, *(cell for cells in own for cell in cells)]
+    for pool in cards.pools:
+        totals = [cell for plan in plans for cell in plan.totals(pool.votes.get(plan.contest.name))]
+        yield [SUMMED, guarded(pool.tabulator), guarded(pool.batch), "", "", "", *totals]
 
 
 def row_slices(cards: Cards) -> Iterator[slice]:
@@ -58,27 +77,26 @@ def _ids(cards: Cards, rows: slice) -> Iterator[list[object]]:
         yield [number, *batches[batch], "" if record == UNKNOWN else record, guarded(imprint.decode()), style]
 
 
-class _Cells:
-    """A contest's columns. A choice has as many as it takes to hold its marks on any one card."""
+class Cells:
+    """A contest's columns. A choice has as many as it takes to hold its marks in any of the `markings`."""
 
-    def __init__(self, column: Column) -> None:
-        self.column, self.contest = column, column.contest
-        self.most = self.contest.ranks or self.contest.top_score or self.contest.votes_allowed
+    def __init__(self, contest: Contest, markings: Iterable[Marking]) -> None:
+        self.contest = contest
+        self.most = contest.ranks or contest.top_score or contest.votes_allowed
         if self.most > MOST_IN_CELL:
-            cause = f"{self.contest.name!r} has ranks or scores above {MOST_IN_CELL}."
+            cause = f"{contest.name!r} has ranks or scores above {MOST_IN_CELL}."
             raise refuse(cause, "Keep the records in their own format.")
-        markings = [[cell for mark in m for cell in self._spread(*mark)] for m in column.markings.tuples()]
-        copies = Counter(dict.fromkeys(range(len(self.contest.choices)), 1))
+        copies = Counter(dict.fromkeys(range(len(contest.choices)), 1))
         for marking in markings:
-            copies |= Counter(choice for choice, _ in marking)
+            copies |= Counter(choice for mark in marking for choice, _ in self._spread(*mark))
         self.choices = list(copies.elements())
-        self.by_code: list[list[object]] = []
-        for marking in markings:
-            cells: list[object] = [0] * len(self.choices)
-            for choice, value in marking:
-                cells[cells.index(0, self.choices.index(choice))] = value
-            self.by_code.append(cells)
-        self.by_code.append([""] * len(self.choices))
+
+    def of(self, marking: Marking | None) -> list[object]:
+        """None is a card that lacks the contest."""
+        cells: list[object] = ["" if marking is None else 0] * len(self.choices)
+        for choice, value in (cell for mark in marking or () for cell in self._spread(*mark)):
+            cells[cells.index(0, self.choices.index(choice))] = value
+        return cells
 
     def _spread(self, choice: int, value: int) -> list[tuple[int, int]]:
         """Two write-ins in a vote-for-one contest take two cells."""
@@ -89,12 +107,9 @@ class _Cells:
     def headings(self) -> list[str]:
         return [_heading(self.contest, self.most, choice) for choice in self.choices]
 
-    def rows(self, rows: slice) -> list[list[object]]:
-        return [self.by_code[code] for code in held_codes(self.column, rows).tolist()]
-
     def totals(self, votes: tuple[int, ...] | None) -> list[object]:
         if votes is None:
-            return self.by_code[-1]
+            return self.of(None)
         return [votes[c] if c >= 0 and self.choices.index(c) == i else 0 for i, c in enumerate(self.choices)]
 
 

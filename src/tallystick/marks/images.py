@@ -18,7 +18,7 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, Unident
 
 from tallystick.election.errors import refuse
 from tallystick.election.text import natural
-from tallystick.formats.sources import FilePath, existing
+from tallystick.formats.sources import FilePath, existing, is_litter
 from tallystick.marks.pixels import Array
 
 PDF_DPI = 200
@@ -134,12 +134,8 @@ def _files(path: Path, skip: Path | None) -> Iterator[Path]:
         return
     for name in sorted((child.name for child in path.iterdir()), key=natural):
         child = path / name
-        if not _is_clutter(name) and not (child.is_dir() and child.resolve() == skip):
+        if not is_litter(name) and not (child.is_dir() and child.resolve() == skip):
             yield from _files(child, skip) if child.is_dir() or child.is_file() else ()
-
-
-def _is_clutter(name: str) -> bool:
-    return any(part.startswith("._") or part == "__MACOSX" for part in name.split("/"))
 
 
 def _pages(page: Page, *, named: bool = False) -> Iterator[Page]:
@@ -154,7 +150,7 @@ def _pages(page: Page, *, named: bool = False) -> Iterator[Page]:
         return
     if members is not None:
         for member in sorted(members, key=natural):
-            if not member.endswith("/") and not _is_clutter(member):
+            if not member.endswith("/") and not is_litter(member):
                 yield from _pages(page._replace(name=f"{page.name}/{member}", member=member))
     elif count > 1:
         yield from (page._replace(name=f"{page.name}#{i + 1}", number=i) for i in range(count))

@@ -4,11 +4,13 @@ import hashlib
 import math
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from tallystick.election.contests import is_write_in
 from tallystick.election.errors import Problems, refuse
 from tallystick.election.text import fold, tidy
 from tallystick.formats.sources import FilePath
@@ -50,7 +52,7 @@ class Target(msgspec.Struct, frozen=True):
 
     @property
     def is_write_in(self) -> bool:
-        return re.match(r"write[-_ ]?in(?![a-z])", self.option, re.IGNORECASE) is not None
+        return _is_write_in(self.option)
 
 
 class Style(msgspec.Struct, frozen=True):
@@ -113,6 +115,11 @@ def write_targets(path: Path, styles: Sequence[Style]) -> None:
         for cells in [msgspec.structs.astuple(target) for target in style.targets] or [("",) * 9]
     ]
     write_csv(path, COLUMNS, rows)
+
+
+@cache
+def _is_write_in(option: str) -> bool:
+    return is_write_in(option) or re.match(r"write[-_ ]?in(?![a-z])", option, re.IGNORECASE) is not None
 
 
 def _column(heading: str) -> str:

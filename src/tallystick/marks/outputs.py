@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from tallystick.election.display import Block, Result, Table
 from tallystick.election.text import plural
 from tallystick.formats.spreadsheets import Cell, guarded
-from tallystick.formats.writing import write_plain_csv
 from tallystick.marks.cards import Card, Entry, read_cards
 from tallystick.marks.damage import STREAK
 from tallystick.marks.deciding import BLANK, MARK, REVIEW, WRITING
@@ -70,15 +70,16 @@ class ScanReading(Result, frozen=True):
 
 def write_outputs(store: Store, resumed: int = 0) -> ScanReading:
     run = store.run()
-    records = Records(run.styles)
     counts: Counter[str] = Counter()
     styles: Counter[str] = Counter()
     refusals: dict[str, str] = {}
     with (
         store.database,
+        TemporaryFile(dir=store.folder) as spool,
         _rows(store.folder / "pages.csv", PAGE_COLUMNS) as write_page,
         _rows(store.folder / "targets.csv", TARGET_COLUMNS) as write_target,
     ):
+        records = Records(run.styles, spool)
         store.database.execute("DELETE FROM marks")
         store.database.execute("CREATE TEMP TABLE IF NOT EXISTS firsts (digest PRIMARY KEY, file)")
         for card in read_cards(store, run):
@@ -106,13 +107,13 @@ def write_outputs(store: Store, resumed: int = 0) -> ScanReading:
             if card.entries:
                 marked = ((entry.target, entry.decision.reading == MARK) for entry in card.entries)
                 records.add(card.name, (side.inspection.style for side in card.sides), marked)
-    with _replacing(store.folder / RECORDS_FILE) as path:
-        write_plain_csv(path, records.cards(), from_images=True)
+        with _replacing(store.folder / RECORDS_FILE) as path:
+            records.write(path, from_images=True)
     write_contact_sheets(store)
     pages, refused = styles.total(), styles.pop("", 0)
     return ScanReading(
         *(str(store.folder), run.rules.name, pages, pages - refused, refused, resumed, counts["copies"]),
-        *(len(records.names), counts[MARK], counts[BLANK], counts[REVIEW], counts[WRITING]),
+        *(records.count, counts[MARK], counts[BLANK], counts[REVIEW], counts[WRITING]),
         *(dict(styles), refusals),
     )
 

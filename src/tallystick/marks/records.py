@@ -1,16 +1,18 @@
 """Cast vote records from readings. A target still under review counts as no vote."""
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
 
-import numpy as np
+import msgspec
 
-from tallystick.election.cards import UNKNOWN, Cards, Column
 from tallystick.election.contests import Contest
-from tallystick.election.marks import Marking, Markings
+from tallystick.election.marks import Marking
 from tallystick.election.text import fold
+from tallystick.formats.spreadsheets import guarded
+from tallystick.formats.writing import Cells, write_plain_rows
 from tallystick.marks.layouts import Style, Target
 
 Key = tuple[str, int]
@@ -47,49 +49,50 @@ def short_name(card: str) -> str:
     return re.sub(r"\.(jpe?g|png|tiff?|pdf)(?=#|$)", "", card.rpartition("/")[2], flags=re.IGNORECASE)
 
 
-class Records:
-    """Gathers cards as columns. A card's batch is its folder, and its imprinted id is its file's name."""
+class _Waiting(NamedTuple):
+    """A card on the spool. `markings` go by the contest's place in the layout."""
 
-    def __init__(self, styles: Sequence[Style]) -> None:
-        self.contests = contests_of(styles)
-        self.holders = {key: array("i") for key in self.contests}
-        self.codes = {key: array("i") for key in self.contests}
-        self.markings: dict[Key, dict[Marking, int]] = {key: {} for key in self.contests}
-        self.batches: dict[str, int] = {}
+    name: str
+    style: int
+    markings: dict[int, Marking]
+
+
+class Records:
+    """Cards wait on a `spool`, since the file's heading depends on all of them.
+
+    A card's batch is its folder, and its imprinted id is its file's name.
+    """
+
+    def __init__(self, styles: Sequence[Style], spool: IO[bytes]) -> None:
+        contests = contests_of(styles)
+        self.contests = list(contests.values())
+        self.places = {key: place for place, key in enumerate(contests)}
+        self.marks_seen: dict[int, set[tuple[int, int]]] = {}
         self.styles: dict[tuple[str, ...], int] = {}
-        self.batch, self.style = array("i"), array("i")
-        self.names: list[bytes] = []
+        self.spool, self.count = spool, 0
 
     def add(self, name: str, styles: Iterable[str], targets: Iterable[tuple[Target, bool]]) -> None:
         """One card: the styles of its sides, and whether each target is marked."""
-        contests: dict[Key, list[Target]] = {}
+        marked: dict[int, list[Target]] = {}
         for target, is_marked in targets:
-            contests.setdefault((target.contest, target.vote_for), []).extend([target] * is_marked)
-        for key, marked in contests.items():
-            known = self.markings[key]
-            self.holders[key].append(len(self.names))
-            self.codes[key].append(known.setdefault(marking_of(self.contests[key], marked), len(known)))
-        self.batch.append(self.batches.setdefault(name.rpartition("/")[0], len(self.batches)))
-        self.style.append(self.styles.setdefault(tuple(sorted(styles)), len(self.styles)))
-        self.names.append(short_name(name).encode())
+            marked.setdefault(self.places[target.contest, target.vote_for], []).extend([target] * is_marked)
+        markings = {place: marking_of(self.contests[place], own) for place, own in marked.items()}
+        for place, marking in markings.items():
+            self.marks_seen.setdefault(place, set()).update(marking)
+        style = self.styles.setdefault(tuple(sorted(styles)), len(self.styles))
+        self.spool.write(msgspec.json.encode(_Waiting(name, style, markings)) + b"\n")
+        self.count += 1
 
-    def cards(self) -> Cards:
-        columns = tuple(
-            Column(
-                contest,
-                np.array(self.holders[key]),
-                np.array(self.codes[key]),
-                Markings.of(list(self.markings[key])),
-            )
-            for key, contest in self.contests.items()
-            if self.holders[key]
-        )
-        return Cards(
-            "ballot images",
-            tuple(("", folder) for folder in self.batches),
-            np.array(self.batch),
-            np.full(len(self.names), UNKNOWN),
-            np.array(self.names, np.bytes_),
-            np.array(self.style),
-            columns,
-        )
+    def write(self, path: Path, *, from_images: bool) -> None:
+        plans = {
+            place: Cells(self.contests[place], ((mark,) for mark in marks))
+            for place, marks in sorted(self.marks_seen.items())
+        }
+        write_plain_rows(path, list(plans.values()), self.count, self._rows(plans), from_images=from_images)
+
+    def _rows(self, plans: dict[int, Cells]) -> Iterator[list[object]]:
+        self.spool.seek(0)
+        for number, card in enumerate(map(msgspec.json.Decoder(_Waiting).decode, self.spool), 1):
+            batch, imprint = guarded(card.name.rpartition("/")[0]), guarded(short_name(card.name))
+            cells = (cell for place, plan in plans.items() for cell in plan.of(card.markings.get(place)))
+            yield [number, "", batch, "", imprint, card.style, *cells]

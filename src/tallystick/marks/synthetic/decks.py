@@ -15,7 +15,6 @@ from tallystick.election.progress import tracked
 from tallystick.election.text import plural
 from tallystick.formats.sources import FilePath
 from tallystick.formats.spreadsheets import write_csv
-from tallystick.formats.writing import write_plain_csv
 from tallystick.marks.deciding import BLANK, MARK, REVIEW
 from tallystick.marks.kinds import KINDS
 from tallystick.marks.layouts import SHAPES, TARGETS_FILE, Style, Target, read_layout, write_targets
@@ -70,7 +69,7 @@ def make_deck(
         ballot = folder / "ballot.pdf"
         styles = [Style("test-ballot", str(ballot), write_ballot(ballot, shape))]
         write_targets(folder / TARGETS_FILE, styles)
-    blanks, records, rows = [style.blank() for style in styles], Records(styles), []
+    blanks, records, rows = [style.blank() for style in styles], Records(styles, io.BytesIO()), []
     rng = np.random.default_rng(seed)
     pen, printed = _Pen(marks, rng), pypdfium2.PdfDocument.new()
     for number in tracked(range(cards), "Marking cards"):
@@ -85,7 +84,7 @@ def make_deck(
     printed.save(folder / "deck.pdf")
     printed.close()
     write_csv(folder / "expected.csv", _EXPECTED, rows)
-    write_plain_csv(folder / "records.csv", records.cards())
+    records.write(folder / "records.csv", from_images=False)
     counts = {kind: sum(row[-1] == kind for row in rows) for kind in KINDS if kind != "empty"}
     return Deck(str(folder), str(layout or folder), cards, {kind: n for kind, n in counts.items() if n})
 
