@@ -9,14 +9,15 @@ import csv
 import os
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from tallystick.marks import tiles
-from tallystick.marks.damage import OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, WIDE_STREAK
 from tallystick.marks.deciding import BLANK, MARK, REVIEW, decide
 from tallystick.marks.images import Page, Refused, load
 from tallystick.marks.inspecting import inspect, target_matrices
@@ -24,17 +25,21 @@ from tallystick.marks.kinds import KINDS
 from tallystick.marks.layouts import read_layout
 from tallystick.marks.matching import Library
 from tallystick.marks.model import Model
-from tallystick.marks.pixels import inverted, sampled
+from tallystick.marks.pixels import inverted, levels, sampled
 from tallystick.marks.registration import Scan
 from tallystick.marks.rulesets import rule_set
 from tallystick.marks.samples import Sample, atlas_samples, family_of
 from tallystick.marks.study.triage import MARGINAL, triage
 from tallystick.marks.synthetic.samples import lifelike_samples
+from tallystick.marks.synthetic.variants import variants
 from tallystick.marks.training import GENERATED_EACH, Measured, blended
 
 FOLDS = 10
 TYPES = ("check", "cross", "partial", "light")
-DAMAGE = (OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, WIDE_STREAK)
+
+Row = dict[str, str]
+Group = Callable[[str, str], object]
+"""It takes a sheet and its family."""
 
 
 class Outcome(NamedTuple):
@@ -60,6 +65,12 @@ def share(part: int, whole: int) -> str:
     return f"{part:,} of {whole:,} ({part / max(whole, 1):.1%})"
 
 
+def in_one_bit(grey: np.ndarray, level: float = 0.6) -> np.ndarray:
+    """The page as a scanner would give it that cuts at this `level` between ink and paper."""
+    ink, paper = levels(grey)
+    return np.where(grey > ink + level * (paper - ink), 255, 0).astype(np.uint8)
+
+
 class Evaluation:
     """`half` keeps only the papers of even or of odd folds, so that the rest stay unseen during development."""
 
@@ -67,43 +78,36 @@ class Evaluation:
         self.folder = folder
         self.library = Library(read_layout(folder).styles)
         self.crops = list(atlas_samples(folder))
-        self.real = Measured.of(self.crops)
+        self.samples = [*self.crops, *variants(self.crops)]
+        self.real = Measured.of(self.samples)
         self.generated = Measured.of(list(lifelike_samples(GENERATED_EACH)))
         self.expected = {(row["file"], row["target"]): row for row in rows_of(folder / "expected.csv")}
         self.wanted: Callable[[str], bool] = lambda paper: half in (None, fold_of(paper) % 2)
         pages = rows_of(folder / "images.csv")
         self.pages = [page for page in pages if self.wanted(f"{page['set']}/{page['paper']}")]
 
-    def split(self, group: Callable[[str, str], object]) -> tuple[list[Outcome], Counter[tuple[str, str]]]:
-        """The pages' readings, and the crops' counts of (label, likeliest of `TYPES`).
-
-        `group` takes a paper and a family.
-        """
-        of_crop = [group(crop.paper, crop.family) for crop in self.crops]
+    def models(self, group: Group) -> Iterator[tuple[Model, list[Row], Measured]]:
+        """For each group, a model that was fitted without it, and the pages and crops on which to test that."""
+        of_sample = [group(sample.paper, sample.family) for sample in self.samples]
         of_page = [group(f"{page['set']}/{page['paper']}", family_of(page["set"])) for page in self.pages]
-        wanted = np.array([self.wanted(crop.paper) for crop in self.crops])
-        outcomes, types = list[Outcome](), Counter[tuple[str, str]]()
-        for name in dict.fromkeys([*of_page, *(g for g, keep in zip(of_crop, wanted, strict=True) if keep)]):
-            held = np.array([each == name for each in of_crop])
-            model = blended(self.generated, self.real.part(~held))
-            for page in (page for page, each in zip(self.pages, of_page, strict=True) if each == name):
-                outcomes += self.read(page, model)
-            test = self.real.part(held & wanted & np.isin(self.real.kinds, TYPES))
-            for kind, chances in zip(test.kinds, model.probabilities(test.features), strict=True):
-                chance = dict(zip(KINDS, chances, strict=True))
-                types[kind, max(TYPES, key=chance.__getitem__)] += 1
-        return outcomes, types
+        wanted = np.array([i < len(self.crops) and self.wanted(s.paper) for i, s in enumerate(self.samples)])
+        for name in dict.fromkeys([*of_page, *compress(of_sample, wanted)]):
+            held = np.array([each == name for each in of_sample])
+            pages = [page for page, each in zip(self.pages, of_page, strict=True) if each == name]
+            yield blended(self.generated, self.real.part(~held)), pages, self.real.part(held & wanted)
 
-    def grey(self, page: dict[str, str]) -> np.ndarray:
+    def grey(self, page: Row) -> np.ndarray:
         return load(Page(page["file"], str(self.folder / page["file"])))
 
-    def read(self, page: dict[str, str], model: Model) -> Iterable[Outcome]:
+    def read(self, page: Row, grey: np.ndarray, model: Model, *, checks: bool = True) -> Iterator[Outcome]:
+        """Without `checks`, the model alone must notice damage."""
         targets = self.library.templates[page["layout"]].style.targets
         try:
-            found = inspect(self.grey(page), self.library, model)
+            found = inspect(grey, self.library, model)
             if found.style != page["layout"]:
                 raise Refused(f"taken for {found.style}")
-            said = [(d.reading, d.kind, d.note) for d in decide(targets, found.findings, rule_set())]
+            findings = [f if checks else replace(f, obstacle="") for f in found.findings]
+            said = [(d.reading, d.kind, d.note) for d in decide(targets, findings, rule_set())]
         except Refused as why:
             said = [("refused", "", str(why))] * len(targets)
         for target, decision in zip(targets, said, strict=True):
@@ -133,8 +137,6 @@ def print_readings(outcomes: list[Outcome], errors: bool) -> None:
     print("Marks read as blank:", share(counts[MARK, BLANK], marks))
     print("Blanks read as marks:", share(counts[BLANK, MARK], blanks))
     print("Doubtful targets sent to review:", share(counts[REVIEW, REVIEW], doubtful))
-    by_damage = sum(o.expected == REVIEW and o.note in DAMAGE for o in outcomes)
-    print("  of them by the checks for damage, not the model:", by_damage)
     print("Others sent to review:", share(counts[MARK, REVIEW] + counts[BLANK, REVIEW], marks + blanks))
     print("Targets on pages refused or of a wrong style:", sum(o.reading == "refused" for o in outcomes))
     for outcome in outcomes:
@@ -163,25 +165,48 @@ def print_triage(crops: list[Sample]) -> None:
         print(f"{', '.join(kinds)}:", share(sum(flags), len(flags)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def print_split(evaluation: Evaluation, group: Group, errors: bool) -> None:
+    scanned, unchecked, one_bit = list[Outcome](), list[Outcome](), list[Outcome]()
+    types = Counter[tuple[str, str]]()
+    for model, pages, crops in evaluation.models(group):
+        for page in pages:
+            grey = evaluation.grey(page)
+            scanned += evaluation.read(page, grey, model)
+            unchecked += evaluation.read(page, grey, model, checks=False)
+            one_bit += evaluation.read(page, in_one_bit(grey), model)
+        test = crops.part(np.isin(crops.kinds, TYPES))
+        for kind, chances in zip(test.kinds, model.probabilities(test.features), strict=True):
+            chance = dict(zip(KINDS, chances, strict=True))
+            types[kind, max(TYPES, key=chance.__getitem__)] += 1
+    forms = {"As scanned": scanned, "Without the checks for damage": unchecked, "Made 1-bit": one_bit}
+    for title, outcomes in forms.items():
+        print(f"\n### {title}\n")
+        print_readings(outcomes, errors)
+    print_types("Type of a crop, told that it is one of these four", types)
+    read = Counter((each.labelled, each.kind) for each in scanned if each.labelled in TYPES)
+    print_types(f"Type read from the page, among all {len(KINDS)}", read)
+
+
+def options_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     data = Path(os.environ.get("TALLYSTICK_DATA", "../shared/data"))
     parser.add_argument("scans", nargs="?", type=Path, default=data / "scans")
     parser.add_argument("--half", type=int, choices=(0, 1), help="0: the development half; 1: the other")
+    return parser
+
+
+def main() -> None:
+    parser = options_parser(__doc__)
     parser.add_argument("--errors", action="store_true", help="list each target that differs from its label")
     options = parser.parse_args()
     evaluation = Evaluation(options.scans, options.half)
-    splits = {
+    splits: dict[str, Group] = {
         f"{FOLDS} folds, split by paper": lambda paper, _: fold_of(paper),
         "Each family left out": lambda _, family: family,
     }
     for title, group in splits.items():
-        print(f"\n## {title}\n")
-        outcomes, types = evaluation.split(group)
-        print_readings(outcomes, options.errors)
-        print_types("Type of a crop, told that it is one of these four", types)
-        read = Counter((each.labelled, each.kind) for each in outcomes if each.labelled in TYPES)
-        print_types(f"Type read from the page, among all {len(KINDS)}", read)
+        print(f"\n## {title}")
+        print_split(evaluation, group, options.errors)
     print_triage(evaluation.crops)
     errors = evaluation.registration_errors()
     median, high = np.percentile(errors, [50, 95])

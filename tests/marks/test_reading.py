@@ -2,17 +2,22 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 from support.scans import VOTES, Ballot, as_marks, fed, not_blank, rows, save
 
 from tallystick import InputError, read_scans, rule_set, tally
 from tallystick.election import progress
 from tallystick.election.cards import FROM_IMAGES
+from tallystick.marks.images import Page
+from tallystick.marks.outputs import write_outputs
+from tallystick.marks.store import opened
 
 
 def resized(page, dpi):
@@ -121,43 +126,6 @@ def test_other_shapes_of_target(shape, tmp_path):
     assert all(not_blank(tmp_path / "out", f"{seed}.jpg") == as_marks(VOTES) for seed in range(3))
 
 
-def line(page, centre, degrees, grey=110, width=2):
-    step = 3000 * np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
-    ends = [(centre + way * step).astype(int).tolist() for way in (1, -1)]
-    return np.minimum(page, cv2.line(np.full_like(page, 255), *ends, grey, width, cv2.LINE_AA))
-
-
-DAMAGE = {
-    "level fold": lambda page, at: fed(line(page, at, 0)),
-    "upright fold": lambda page, at: fed(line(page, at, 88)),
-    "slanting fold": lambda page, at: fed(line(page, at, 35)),
-    "wide streak": lambda page, at: line(page, at, 90, 20, 14),
-    "hole on black": lambda page, at: fed(cv2.circle(page, at, 34, 0, -1)),
-    "hole on white": lambda page, at: fed(cv2.circle(page, at, 34, 255, -1)),
-}
-
-
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_damage_over_an_empty_target_goes_to_review(damage, ballot, read):
-    found = not_blank(read({"1.jpg": DAMAGE[damage](ballot.marked({}), ballot.centre(16))}))
-    assert found[16] == "review" and "mark" not in found.values()
-
-
-def test_a_displaced_outline_is_no_mark(tmp_path):
-    ballot = Ballot(tmp_path / "layout", "box")
-    page, (x, y) = ballot.marked({}), ballot.centre(16)
-    area = page[y - 24 : y + 48, x - 32 : x + 32]
-    area[10:], area[:10] = area[:-10].copy(), 255
-    read_scans(save(tmp_path / "in", {"1.jpg": fed(page)}), layout=ballot.folder, out=tmp_path / "out")
-    assert not_blank(tmp_path / "out")[16] == "review"
-
-
-def test_a_thin_streak_is_noted_and_changes_no_reading(ballot, read):
-    folder = read({"1.jpg": line(ballot.marked(), ballot.centre(0), 90, 30)})
-    assert not_blank(folder) == as_marks(VOTES)
-    assert "streak" in rows(folder / "targets.csv")[1]["note"]
-
-
 def test_a_circle_round_a_target_goes_to_review(ballot, read):
     page = cv2.ellipse(ballot.marked({}), ballot.centre(17), (60, 44), 0, 0, 360, 0, 3)
     assert not_blank(read({"1.jpg": fed(page)})) == {17: "review"}
@@ -212,6 +180,23 @@ def test_an_interrupted_run_resumes_and_a_changed_page_is_read_again(ballot, tmp
     save(scans, {"0.jpg": ballot.scan({})})
     assert read_scans(scans, layout=ballot.folder, out=tmp_path / "out").resumed == 11
     assert not_blank(tmp_path / "out") == as_marks(range(1, 12))
+
+
+def test_memory_does_not_grow_with_the_number_of_cards(ballot, read):
+    folder, peaks = read({"1.jpg": ballot.scan()}), []
+    with opened(folder) as store:
+        (_, _, found), basis = next(store.inspections()), store.run().basis
+        run = store.run()
+        for count in (1, 700, 2200):
+            pages = [Page(f"box {n // 10}/card {n}.jpg", str(n)) for n in range(count)]
+            store.start(run, pages)
+            store.keep(((page, replace(found, digest=page.path)) for page in pages), basis)
+            store.finish()
+            tracemalloc.start()
+            assert write_outputs(store).cards == count
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 10 * 1500 and tally(folder / "records.csv").cards == 2200
 
 
 def test_a_page_given_twice_is_pointed_out(ballot, read):

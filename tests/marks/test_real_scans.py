@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.scans import rows
 
-from tallystick import find_layout, read_scans, train_model
+from tallystick import find_layout, read_scans
 from tallystick.marks.features import FEATURES
 from tallystick.marks.layouts import read_layout
 from tallystick.marks.model import read_model
@@ -71,8 +71,8 @@ def test_the_three_cedar_styles_are_told_apart_with_no_blank_ballot(scans, tmp_p
     assert len(pairs) == len({found for _, found in pairs}) == 3
 
 
-def test_the_documented_command_rebuilds_the_shipped_model(scans, tmp_path):
-    train_model(scans, out=tmp_path / "model.json")
+def test_the_documented_command_rebuilds_the_shipped_model(scans, run, tmp_path):
+    assert run("scan", "train", scans, "--out", tmp_path / "model.json")[0] == 0
     rebuilt, shipped = read_model(tmp_path / "model.json"), read_model()
     features = Measured.of(labelled_samples([scans])).features
     assert list(rebuilt.knots) == list(FEATURES)

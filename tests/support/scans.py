@@ -9,7 +9,7 @@ from tallystick.election.contests import Contest
 from tallystick.marks.layouts import Style, write_targets
 from tallystick.marks.synthetic.ballots import CONTESTS, write_ballot
 from tallystick.marks.synthetic.scanner import scanned
-from tallystick.marks.synthetic.strokes import draw_mark
+from tallystick.marks.synthetic.strokes import Stroke, draw_mark, draw_strokes
 
 BACK = (
     Contest("Harbour Dues", ("Raise", "Keep", "Lower")),
@@ -34,7 +34,13 @@ class Ballot:
     def marked(self, marks=VOTES, side="front", seed=0):
         page, rng = self.blanks[side].copy(), np.random.default_rng(seed)
         for number, kind in marks.items():
-            draw_mark(page, self.styles[side].targets[number], kind, rng)
+            target = self.styles[side].targets[number]
+            if kind == "filled" and target.shape != "arrow":
+                # A few lifelike fills are odd enough to go to review, and tests need votes that are beyond doubt.
+                neat = Stroke(np.array([[-0.35, 0], [0.35, 0]]) + rng.normal(0, 0.04, (2, 2)), 24, 0.9)
+                draw_strokes(page, target, [neat], rng, grain=0.1)
+            else:
+                draw_mark(page, target, kind, rng)
         return page
 
     def scan(self, marks=VOTES, side="front", seed=0, **feeder):

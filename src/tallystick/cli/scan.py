@@ -126,7 +126,7 @@ def settle(folder: Reading, /, *, json: Json = False) -> None:
 
 
 @app.command(sort_key=6)
-def train(*labelled: Labelled, out: Path, generated: int = 400, seed: Seed = 0, json: Json = False) -> None:
+def train(*labelled: Labelled, out: Path, generated: int = 1000, seed: Seed = 0, json: Json = False) -> None:
     """Fit a mark model to generated marks and labelled ones.
 
     Parameters

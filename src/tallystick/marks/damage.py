@@ -1,7 +1,5 @@
 """What the paper and the scanner do to a target: streaks, folds, tears and holes."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -60,7 +58,7 @@ def obstacle_on(darkness: Array, printed: Printed) -> str:
     if cv2.countNonZero(solid) > 1200:
         # A blot thicker than any fill: the scanner's backing, seen past a tear or through a hole.
         depth = cv2.distanceTransform(solid, cv2.DIST_L2, 3)
-        if depth.max() > 21 and middle(depth)[printed.inside].max(initial=0) > 3:
+        if depth.max() > 26 and middle(depth)[printed.inside].max(initial=0) > 3:
             return PAPER_MISSING
     seen = over(ink, INKED)
     if np.count_nonzero(seen) - np.count_nonzero(middle(seen)) < 6:
@@ -71,35 +69,24 @@ def obstacle_on(darkness: Array, printed: Printed) -> str:
             visible = middle(printed.wide_hidden, band).mean(axis) < 0.3
             if visible[:8].any() and visible[-8:].any() and share(crossed[visible]) > 0.97:
                 return RULED_THROUGH
-    mostly_bare = tiles.is_mostly_bare(seen, printed)
-    return RULED_THROUGH if mostly_bare and _is_creased(darkness, seen, printed) else ""
+    return ""
 
 
-def _is_creased(darkness: Array, seen: Array, printed: Printed) -> bool:
-    """Whether a straight line at any angle is dark all the way, and shows both on the target and beyond it."""
-    dark, lines = grown(over(darkness, INKED), 1).ravel(), _lines()
-    lines = lines[dark.take(_ends()).all(0)]
-    if not len(lines):
-        return False
-    lines = lines[dark[lines].mean(1) > 0.93]
-    ink, on_target = seen.ravel()[lines], printed.wide_occupied.ravel()[lines] > 0
-    # A large cross also has such a line, but half of its ink lies off it.
-    band = np.zeros(seen.size, bool)
-    band[lines[((ink & ~on_target).sum(1) >= 6) & ((ink & on_target).sum(1) >= 5)][:1]] = True
-    return bool(middle(grown(band.reshape(seen.shape), 6) & seen).sum() > 0.8 * middle(seen).sum())
-
-
-@cache
-def _ends() -> Array:
-    return np.ascontiguousarray(_lines().T[[0, 1, -2, -1]])
-
-
-@cache
-def _lines() -> Array:
-    """For each line through the target, the places of its points in the flattened context."""
-    angle, offset, along = np.ix_(np.radians(np.arange(0, 180, 2)), np.arange(-16, 17), np.arange(-58, 59, 2))
-    along = along * np.minimum(1, 0.86 / np.maximum(np.abs(np.cos(angle)), 0.1))
-    x = CONTEXT[0] / 2 + along * np.cos(angle) - offset * np.sin(angle)
-    y = CONTEXT[1] / 2 + along * np.sin(angle) + offset * np.cos(angle)
-    places = np.ravel_multi_index((y.astype(np.intp), x.astype(np.intp)), CONTEXT[::-1], mode="clip")
-    return np.reshape(places, (-1, along.shape[-1]))
+def ends_outside(darkness: Array, printed: Printed) -> int:
+    """On how many opposite sides the line on this target leaves its context. A fold runs on, and a slash stops."""
+    ink = over(tiles.added_ink(darkness, printed), FAINT)
+    own = np.argwhere(ink & printed.wide_near)[:, ::-1]
+    if len(own) < 2:
+        return 0
+    dx, dy, x, y = cv2.fitLine(own.astype(np.float32), cv2.DIST_HUBER, 0, 0.01, 0.01).ravel()
+    # The context again, with the line level along its middle.
+    length, breadth = max(CONTEXT) + 40, 13
+    matrix = np.array([[dx, -dy, x], [dy, dx, y]]) @ [[1, 0, -length / 2], [0, 1, -(breadth // 2)], [0, 0, 1]]
+    shown, bare = (
+        sampled(flags.view(np.uint8) * 255, matrix, (length, breadth), 0) > 127
+        for flags in (ink, ~printed.wide_hidden)
+    )
+    inked, visible = np.asarray(shown.any(0)), bare[3:-3].all(0)
+    beyond = np.arange(length) - length / 2
+    sides = (visible & (way * beyond > 38) for way in (1, -1))
+    return sum(not side.any() or share(inked[side]) > 0.3 for side in sides)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallystick.marks.damage import OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, STREAK
+from tallystick.marks.damage import OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, STREAK, WIDE_STREAK
 from tallystick.marks.inspecting import Finding
-from tallystick.marks.kinds import KINDS, TORN
+from tallystick.marks.kinds import DAMAGED, KINDS
 from tallystick.marks.layouts import Target
 from tallystick.marks.pixels import Array
 from tallystick.marks.rulesets import RuleSet
@@ -20,11 +20,15 @@ HABITUAL_MARK = 0.5
 """The chance of a counted type that is enough when the voter's other marks are of that type."""
 LOOSE_MARK = 0.7
 """The chance that is enough when the voter marks in all sorts of ways."""
+MOST_DAMAGE = 0.3
+"""The greatest odds of damage for a mark, against the counted types weighted by the voter's habit."""
 WRITING = "there is writing beside the empty target"
 _NAMES = list(KINDS)
 _FILLED = _NAMES.index("filled")
+_FLAWS = [_NAMES.index(kind) for kind in ("smudge", *DAMAGED)]
 _STROKES = ("check", "cross", "slash")
 _FILLS = ("filled", "overfilled", "scribble")
+_OBSTACLES = {PAPER_MISSING: "torn", OUTLINE_MISSING: "torn", RULED_THROUGH: "struck", WIDE_STREAK: "crease"}
 
 
 class Decision(NamedTuple):
@@ -42,7 +46,7 @@ _EMPTY = Decision(BLANK)
 
 def decide(targets: Sequence[Target], findings: Sequence[Finding], rules: RuleSet) -> list[Decision]:
     """The targets are all those of one card."""
-    treatments = np.array([rules.types.get(kind, BLANK) for kind in KINDS])
+    treatments = np.array([REVIEW if kind in DAMAGED else rules.types.get(kind, BLANK) for kind in KINDS])
     inked = {i: np.array(f.chances) for i, f in enumerate(findings) if f.chances and not f.obstacle}
     inked = {i: chances for i, chances in inked.items() if chances.argmax()}
     voted = {targets[i].contest for i in inked}
@@ -60,10 +64,7 @@ def decide(targets: Sequence[Target], findings: Sequence[Finding], rules: RuleSe
 
 def _alone(finding: Finding, others: list[Array], treatments: Array) -> Decision:
     if finding.obstacle:
-        kind = {PAPER_MISSING: TORN, OUTLINE_MISSING: TORN, RULED_THROUGH: "struck"}.get(
-            finding.obstacle, "smudge"
-        )
-        return Decision(REVIEW, kind, 0.0, 1.0, finding.obstacle)
+        return Decision(REVIEW, _OBSTACLES.get(finding.obstacle, "smudge"), 0.0, 1.0, finding.obstacle)
     if not finding.chances:
         return _EMPTY
     chances = np.array(finding.chances)
@@ -74,9 +75,11 @@ def _alone(finding: Finding, others: list[Array], treatments: Array) -> Decision
     # A voter tends to keep to one type, which settles close calls between types that count.
     leaning = chances * counts * (0.25 + habit)
     best = int(leaning.argmax())
-    if as_mark >= SURE_MARK:
+    # Damage is the likelier if the ink is not in the voter's usual manner.
+    is_sound = chances[_FLAWS].sum() < MOST_DAMAGE * leaning.sum()
+    if is_sound and as_mark >= SURE_MARK:
         return Decision(MARK, _NAMES[best], as_mark, as_mark * float(leaning[best] / leaning.sum()))
-    if _is_habitual(best, as_mark, [other for other in others if other[counts].sum() >= SURE_MARK]):
+    if is_sound and _is_habitual(best, as_mark, [each for each in others if each[counts].sum() >= SURE_MARK]):
         return Decision(MARK, _NAMES[best], as_mark, float(chances[best]), "like the voter's other marks")
     if as_blank >= SURE_BLANK:
         best = int((chances * ignored).argmax())

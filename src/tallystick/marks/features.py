@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from tallystick.marks.flaws import FLAWS, flaws
 from tallystick.marks.pixels import Array, grown, over, share, square
 from tallystick.marks.tiles import INKED, TILE, Printed, added_ink, region
 
@@ -27,6 +28,7 @@ FEATURES = (
     *("on_one_line", "on_two_lines", "line_upright", "line_rising", "line_off_centre", "line_angle"),
     *("first_overshoot", "second_overshoot", "second_length"),
     *("haze", "sharpness", "unevenness"),
+    *FLAWS,
 )
 FAINT = 0.12
 _ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
@@ -41,7 +43,8 @@ def measure(darkness: Array, printed: Printed) -> Array:
     ink = added_ink(darkness, printed)
     inside = ink[printed.inside] if np.count_nonzero(printed.inside) else np.zeros(1, np.uint8)
     firm = float(ink[printed.near].max(initial=0))
-    mark = _strokes(ink, darkness, printed, int(max(FAINT * 255, min(0.4 * firm, 0.35 * 255))))
+    level = int(max(FAINT * 255, min(0.4 * firm, 0.35 * 255)))
+    mark = _strokes(ink, darkness, printed, level)
     values = np.zeros(len(FEATURES))
     mean, spread = cv2.meanStdDev(inside)
     shares = [share(over(inside, level)) for level in (INKED, FAINT, 0.6)]
@@ -52,6 +55,7 @@ def measure(darkness: Array, printed: Printed) -> Array:
             *_form(mark, printed, area),
             *_lines(mark),
             *_texture(mark, ink, printed),
+            *flaws(mark, darkness, printed, level),
         )
     return values
 
@@ -61,6 +65,8 @@ def _strokes(ink: Array, darkness: Array, printed: Printed, level: int) -> Array
     seen = (ink > level).view(np.uint8)
     bridges = cv2.morphologyEx(seen, cv2.MORPH_CLOSE, _BRIDGE) | grown(seen, 1)
     joined = seen | (bridges & printed.hidden & (darkness > level))
+    # Even a tile that is all ink then has an edge.
+    joined[0, 0] = 0
     count, pieces = cv2.connectedComponents(joined)
     kept = np.bincount(pieces[printed.near], minlength=count) >= 3
     kept[0] = False

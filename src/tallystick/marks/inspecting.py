@@ -2,7 +2,6 @@
 
 import hashlib
 import statistics
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +9,7 @@ import msgspec
 import numpy as np
 
 from tallystick.marks import tiles
+from tallystick.marks.classifying import Ink, classified
 from tallystick.marks.damage import (
     NOT_BLANK,
     OUTLINE_MISSING,
@@ -19,17 +19,21 @@ from tallystick.marks.damage import (
     shadows,
     streak_over,
 )
-from tallystick.marks.features import FAINT, FEATURES, measure
-from tallystick.marks.kinds import KINDS
+from tallystick.marks.features import FAINT
 from tallystick.marks.matching import Library, Template
 from tallystick.marks.model import Model
-from tallystick.marks.pixels import Array, encoded, grown, inverted, over, sampled
+from tallystick.marks.pixels import Array, encoded, inverted, over, sampled
 from tallystick.marks.registration import Scan, Warp
 from tallystick.marks.surroundings import has_writing, is_circled
-from tallystick.marks.tiles import CONTEXT, INKED, TARGET, TILE, Printed, middle
+from tallystick.marks.tiles import CONTEXT, INKED, TILE, Printed, middle
 
 FEWEST_INK_PIXELS = 6
 FEWEST_FAINT_PIXELS = 25
+WIDEST_GAP, WIDEST_GAP_BY_INK = 0.27, 0.1
+"""The share of a target's outline that may be gone. With more, paper is missing or has slipped.
+
+An inked target is aligned more finely, and its ink may be the edge of a hole.
+"""
 _TILE_IN_CONTEXT = np.array(
     [[1, 0, (CONTEXT[0] - TILE[0]) / 2], [0, 1, (CONTEXT[1] - TILE[1]) / 2], [0, 0, 1]]
 )
@@ -74,25 +78,26 @@ def inspect(grey: Array, library: Library, model: Model) -> Inspection:
     template, warp = library.identify(scan)
     matrices = target_matrices(template, warp)
     cuts = [cut(scan, matrix, printed) for matrix, printed in zip(matrices, template.printed, strict=True)]
-    outlines = [_outline(c.darkness, p) for c, p in zip(cuts, template.printed, strict=True)]
-    # Where the targets are printed in an ink that the scanner drops, no outline is expected.
-    usual = min(statistics.median(outlines), 1) if cuts else 0
-    usual *= usual > 0.3
+    gaps = [tiles.outline_gone(middle(c.darkness), p) for c, p in zip(cuts, template.printed, strict=True)]
+    # A scanner may drop the ink in which targets are printed, but it takes several empty ones to show that.
+    usual = statistics.median([0, 0, 0, *(gap for gap, c in zip(gaps, cuts, strict=True) if not c.inked)])
     added = template.added(warp)
-    inked = {i: (middle(piece.darkness), template.printed[i]) for i, piece in enumerate(cuts) if piece.inked}
-    types = dict(zip(inked, _classified(list(inked.values()), model), strict=True))
+    inked = {i: (piece.darkness, template.printed[i]) for i, piece in enumerate(cuts) if piece.inked}
+    if usual > 0.05:
+        inked = {i: (tiles.with_outline(wide, printed), printed) for i, (wide, printed) in inked.items()}
+    types = dict(zip(inked, classified(list(inked.values()), model), strict=True))
     findings = []
     for i, (piece, printed) in enumerate(zip(cuts, template.printed, strict=True)):
         writing = has_writing(template.labels[i].of(added)) or is_circled(added, template.boxes[i])
-        lost = outlines[i] < 0.25 * usual or (piece.inked and _is_displaced(piece.darkness, printed, usual))
-        obstacle = piece.obstacle or OUTLINE_MISSING * bool(lost) or NOT_BLANK * printed.is_covered
+        lost = gaps[i] > (WIDEST_GAP_BY_INK if piece.inked else WIDEST_GAP) + 3 * usual
+        obstacle = piece.obstacle or OUTLINE_MISSING * lost or NOT_BLANK * printed.is_covered
         picture = b""
         if piece.inked or obstacle or writing or piece.streak:
             wide = (
                 piece.darkness if piece.inked else _context(scan, matrices[i] @ printed.placing, printed)[0]
             )
             picture = encoded(255 - wide, ".jpg")
-        findings.append(Finding(*types.get(i, ((), 0.0, 0.0)), obstacle, piece.streak, writing, picture))
+        findings.append(Finding(*types.get(i, Ink()), obstacle, piece.streak, writing, picture))
     digest = hashlib.sha256(scan.coarse.data).hexdigest()[:20]
     return Inspection(template.style.name, "", digest, tuple(findings))
 
@@ -130,26 +135,6 @@ def cut(scan: Scan, matrix: Array, printed: Printed) -> Cut:
     return Cut(darkness, True, obstacle_on(darkness, printed), streaked)
 
 
-def _classified(
-    marks: list[tuple[Array, Printed]], model: Model
-) -> Iterator[tuple[tuple[float, ...], float, float]]:
-    """The `chances`, `covered` and `darkness` of each inked tile."""
-    features = np.array([measure(*mark) for mark in marks]).reshape(-1, len(FEATURES))
-    rows = zip(marks, features.tolist(), model.probabilities(features).round(4).tolist(), strict=True)
-    for (darkness, printed), values, chances in rows:
-        if printed.shape == "arrow" and _joins_arrow(darkness, printed):
-            chances = [float(kind == "filled") for kind in KINDS]
-        yield tuple(chances), values[FEATURES.index("covered")], values[FEATURES.index("ink_darkness")]
-
-
-def _joins_arrow(darkness: Array, printed: Printed) -> bool:
-    """One firm, level line across the gap is what such a ballot asks for, though in an oval it would be a slash."""
-    ink = tiles.added_ink(darkness, printed)
-    across = middle(ink > 255 * 0.4, (TARGET[0] - 10, TARGET[1])).any(0)
-    rows = middle(ink > 255 * INKED, (TARGET[0], TILE[1])).any(1)
-    return bool(across.mean() > 0.9 and rows.sum() < 0.75 * TARGET[1])
-
-
 def _shift(dx: float, dy: float) -> Array:
     return np.array([[1, 0, dx], [0, 1, dy], [0, 0, 1]])
 
@@ -175,18 +160,3 @@ def _has_piece(ink: Array, level: float, fewest: int) -> bool:
     if b"\1" * fewest in flags.tobytes():
         return True
     return bool(np.bincount(cv2.connectedComponents(flags.view(np.uint8))[1][flags]).max() >= fewest)
-
-
-def _is_displaced(darkness: Array, printed: Printed, usual: float) -> bool:
-    """Whether much of the outline is bare. The ink may then be the outline itself, where the paper slipped."""
-    seen = grown(middle(darkness), 1).take(printed.outline)
-    bare = seen < 0.3 * usual * printed.darkness.take(printed.outline)
-    return bool(np.count_nonzero(bare) > 0.35 * len(bare))
-
-
-def _outline(darkness: Array, printed: Printed) -> float:
-    """How dark the target's own print is, as a share of the template's."""
-    if not len(printed.outline):
-        return 1.0
-    seen = grown(middle(darkness), 1).take(printed.outline)
-    return cv2.sumElems(seen)[0] / printed.outline_darkness

@@ -14,14 +14,21 @@ KINDS = {
     "stray": "Ink that only passes by or circles",
     "struck": "Struck through",
     "crossed_out": "Filled and then crossed out",
-    "smudge": "Smudge, erasure or hole",
+    "smudge": "Smudge, erasure or pen hole",
+    "blot": "Blot or ragged hole",
+    "punched": "Punched hole",
+    "torn": "Torn paper",
+    "crease": "Fold or scanner streak",
 }
 
 MARGINAL = ("check", "cross", "partial", "light", "overfilled")
 """The five types of NISTIR 8069."""
 
-TORN = "torn"
-"""Paper is missing or hidden, so there is no mark to classify."""
+PURPOSEFUL = ("filled", "overfilled", "partial", "light", "scribble", "check", "cross", "slash")
+"""The ways in which voters mark a target."""
+
+DAMAGED = ("blot", "punched", "torn", "crease")
+"""The types that go to a person, whatever the rules."""
 
 SYNONYMS = {
     "printed": "filled",

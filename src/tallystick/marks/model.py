@@ -15,8 +15,8 @@ from tallystick.marks.kinds import KINDS
 from tallystick.marks.pixels import Array
 
 SHIPPED = Path(__file__).with_name("model.json")
-KNOT_QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
-PENALTY = 4.0
+KNOT_QUANTILES = (0.005, 0.1, 0.3, 0.5, 0.7, 0.9, 0.995)
+PENALTY = 3.0
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ def fit(features: Array, kinds: Sequence[str], weights: Array) -> Model:
     """Every one of `KINDS` must occur."""
     from sklearn.linear_model import LogisticRegression
 
-    knots = np.round(np.quantile(features, KNOT_QUANTILES, axis=0).T, 4) + 1e-3 * np.arange(
-        len(KNOT_QUANTILES)
-    )
+    # Repeated values, such as 0 for what a mark lacks, would draw several knots together.
+    knots = np.array([np.quantile(np.unique(column), KNOT_QUANTILES) for column in features.T])
+    knots = knots.round(4) + 1e-3 * np.arange(len(KNOT_QUANTILES))
     ramps = _ramps(features, knots)
     centre = ramps.mean(0)
     fitted = LogisticRegression(C=1 / PENALTY, max_iter=400, tol=2e-4).fit(ramps - centre, kinds, weights)

@@ -8,7 +8,7 @@ import msgspec
 from tallystick.election.display import Block, Result, Table
 from tallystick.election.errors import refuse
 from tallystick.formats.sources import FilePath, Member
-from tallystick.marks.kinds import KINDS
+from tallystick.marks.kinds import DAMAGED, KINDS, PURPOSEFUL
 
 Treatment = Literal["mark", "blank", "review", "consistent"]
 """`consistent` is a mark if the voter marked the whole card that way, and is otherwise for review."""
@@ -28,9 +28,8 @@ class RuleSet(Result, frozen=True, forbid_unknown_fields=True):
 
 
 def _types(**changes: Treatment) -> dict[str, Treatment]:
-    counted = ("filled", "overfilled", "partial", "light", "scribble", "check", "cross", "slash")
     usual: dict[str, Treatment] = {
-        kind: "mark" if kind in counted else "review" for kind in KINDS if kind != "empty"
+        kind: "mark" if kind in PURPOSEFUL else "review" for kind in KINDS if kind not in ("empty", *DAMAGED)
     }
     return usual | changes
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from tallystick.marks.layouts import Target
-from tallystick.marks.pixels import Array, encoded, grown, inverted, sampled, square
+from tallystick.marks.pixels import Array, encoded, grown, inverted, sampled, share, square
 from tallystick.marks.registration import Scan
 
 TARGET = (40, 26)
@@ -108,6 +108,12 @@ class Printed:
         return np.asarray(region(self.shape, 5) & ~self.hidden)
 
     @cached_property
+    def wide_near(self) -> Array:
+        near = np.zeros_like(self.wide_hidden)
+        middle(near)[:] = region(self.shape, 12)
+        return near
+
+    @cached_property
     def floor(self) -> Array:
         """The `shade` where it is `near`, and elsewhere a darkness that no ink exceeds."""
         return np.where(self.near, self.shade, np.uint8(255))
@@ -125,8 +131,8 @@ class Printed:
         return np.flatnonzero(own > max(0.6 * own.max(), 20))
 
     @cached_property
-    def outline_darkness(self) -> float:
-        return float(self.darkness.take(self.outline).sum())
+    def faintest_outline(self) -> Array:
+        return np.asarray(self.darkness.take(self.outline) // 4)
 
 
 def printed_target(blank: Scan, target: Target) -> Printed:
@@ -157,6 +163,19 @@ def added_ink(darkness: Array, printed: Printed) -> Array:
 def is_mostly_bare(inked: Array, printed: Printed) -> bool:
     """Whether less than half of the target's inside is `inked`, which flags a tile or a whole context."""
     return bool(np.count_nonzero(middle(inked) & printed.inside) < 0.5 * np.count_nonzero(printed.inside))
+
+
+def outline_gone(darkness: Array, printed: Printed) -> float:
+    """The share of the target's own print that the tile lacks."""
+    gone = grown(darkness, 2).take(printed.outline) < printed.faintest_outline
+    return share(gone) if len(gone) else 0.0
+
+
+def with_outline(darkness: Array, printed: Printed) -> Array:
+    """The context as it would be if the scanner had not dropped the target's own print."""
+    restored = darkness.copy()
+    np.maximum(middle(restored), printed.darkness * region(printed.shape, 3), out=middle(restored))
+    return restored
 
 
 def offset(darkness: Array, printed: Printed) -> tuple[float, float, float]:

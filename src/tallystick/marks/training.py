@@ -17,10 +17,13 @@ from tallystick.marks.model import Model, fit
 from tallystick.marks.pixels import Array
 from tallystick.marks.samples import Sample, labelled_samples
 from tallystick.marks.synthetic.samples import lifelike_samples
+from tallystick.marks.synthetic.variants import variants
 
-GENERATED_EACH = 400
+GENERATED_EACH = 1000
 MOST_WEIGHT = 8.0
 """A type's labelled marks together weigh as much as its generated ones, but none more than this many."""
+FILL_WEIGHT = 2.0
+"""Plain fills are much the commonest mark."""
 
 
 class Measured(NamedTuple):
@@ -58,17 +61,20 @@ def train_model(
         raise refuse(
             "The generator's settings are out of range.", "Give 10 to 5,000 marks and a seed from 0."
         )
-    real = Measured.of(labelled_samples(labelled))
+    samples = labelled_samples(labelled)
+    real = Measured.of([*samples, *variants(samples, seed)])
     blended(Measured.of(list(lifelike_samples(generated, seed))), real).save(Path(out))
-    return TrainedModel(str(out), generated, dict(Counter(real.kinds.tolist())))
+    return TrainedModel(str(out), generated, dict(Counter(sample.kind for sample in samples)))
 
 
 def blended(generated: Measured, real: Measured) -> Model:
     """Generated marks cover every type. Real ones, however few, are weighted so that they still tell."""
     each, counts = len(generated.kinds) / len(KINDS), Counter(real.kinds)
     weights = [min(max(each / counts[kind], 1), MOST_WEIGHT) for kind in real.kinds]
+    kinds = np.concatenate([generated.kinds, real.kinds])
     return fit(
         np.vstack([generated.features, real.features]),
-        [*generated.kinds, *real.kinds],
-        np.concatenate([np.ones(len(generated.kinds)), weights]),
+        kinds.tolist(),
+        np.concatenate([np.ones(len(generated.kinds)), weights])
+        * np.where(kinds == "filled", FILL_WEIGHT, 1),
     )

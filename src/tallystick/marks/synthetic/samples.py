@@ -11,8 +11,9 @@ from tallystick.marks.kinds import KINDS
 from tallystick.marks.layouts import Target
 from tallystick.marks.pixels import Array, square
 from tallystick.marks.samples import Sample
-from tallystick.marks.synthetic.strokes import Stroke, draw_mark, draw_strokes
-from tallystick.marks.tiles import CONTEXT, TARGET, Printed, middle, placing
+from tallystick.marks.synthetic.strokes import Stroke, draw_mark, draw_strokes, ring
+from tallystick.marks.synthetic.variants import in_one_bit
+from tallystick.marks.tiles import CONTEXT, TARGET, TILE, Printed, middle, placing
 
 HALF = np.array(TARGET) / 2
 EXAMPLE_SEED = 3
@@ -20,10 +21,8 @@ EXAMPLE_SEED = 3
 
 def draw_target(page: Array, target: Target, thickness: float, darkness: float = 1) -> None:
     """Print an oval or a box."""
-    angle = np.linspace(0, 2 * np.pi, 73)
-    circle = np.column_stack([np.cos(angle), np.sin(angle)])
-    ring = np.sign(circle) * np.abs(circle) ** (0.8 if target.shape == "oval" else 0.05)
-    outline = Stroke(ring * (1 - thickness / 2 / HALF), thickness, darkness)
+    edge = ring(0.8 if target.shape == "oval" else 0.05)
+    outline = Stroke(edge * (1 - thickness / 2 / HALF), thickness, darkness)
     draw_strokes(page, target, [outline], np.random.default_rng(0))
 
 
@@ -31,14 +30,16 @@ def lifelike_samples(each: int, seed: int = 0) -> Iterator[Sample]:
     """`each` marks of every type, in varied pens, targets and scanners."""
     rng = np.random.default_rng(seed)
     for number, kind in product(range(each), KINDS):
-        target = _centred("box" if rng.random() < 0.2 else "oval")
+        taller = rng.uniform(0.8, 1.55) if rng.random() < 0.3 else 1
+        target = _centred("box" if rng.random() < 0.25 else "oval", round(taller * CONTEXT[1]))
         blank = _surrounded(target, rng)
         # A printer's lines are often bolder than the template's.
         page = cv2.addWeighted(blank, 1 - (bold := rng.random() ** 2), cv2.erode(blank, square(3)), bold, 0)
         draw_mark(page, target, kind, rng)
-        one_bit = rng.random() < 0.2 and kind != "smudge" and (kind != "light" or _survives(page, blank))
-        page = _scanned(page, rng, one_bit)
-        yield Sample(middle(255 - page), _printed(blank, target), kind, f"generated {number}", "generated")
+        sample = Sample(
+            _scanned(page, rng), _printed(blank, target), kind, f"generated {number}", "generated"
+        )
+        yield (rng.random() < 0.45 and in_one_bit(sample, rng)) or sample
 
 
 def example(kind: str) -> Array:
@@ -87,18 +88,20 @@ def _grid(rng: Generator) -> Iterator[tuple[str, list[Stroke]]]:
         yield "partial", [Stroke(points, height, 1)]
 
 
-def _centred(shape: str) -> Target:
-    return Target("", "", "", 1, (CONTEXT[0] - 1) / 2, (CONTEXT[1] - 1) / 2, *TARGET, shape)
+def _centred(shape: str, rows: int = CONTEXT[1]) -> Target:
+    """A target in the middle of a context with this many rows. More make it rounder, or squarer."""
+    size = (TARGET[0], TARGET[1] * rows / CONTEXT[1])
+    return Target("", "", "", 1, (CONTEXT[0] - 1) / 2, (rows - 1) / 2, *size, shape)
 
 
 def _printed(blank: Array, target: Target) -> Printed:
-    return Printed(255 - blank, target.shape, placing(target, CONTEXT))
+    return Printed(255 - cv2.resize(blank, CONTEXT), target.shape, placing(target, CONTEXT))
 
 
 def _surrounded(target: Target, rng: Generator) -> Array:
-    blank = np.full(CONTEXT[::-1], 255, np.uint8)
+    blank = np.full((round(2 * target.y + 1), CONTEXT[0]), 255, np.uint8)
     draw_target(
-        blank, target, rng.uniform(1, 2.6) + 2.5 * (target.shape == "box") * rng.random(), rng.uniform(0.5, 1)
+        blank, target, rng.uniform(1, 2.6) + 4 * (target.shape == "box") * rng.random(), rng.uniform(0.5, 1)
     )
     if rng.random() < 0.5:
         x = int(target.x + rng.choice([-1, 1]) * rng.uniform(26, 36))
@@ -109,15 +112,15 @@ def _surrounded(target: Target, rng: Generator) -> Array:
     return blank
 
 
-def _survives(page: Array, blank: Array) -> bool:
-    """Whether a 1-bit scanner would show the mark as thin strokes, and neither lose it nor make it solid."""
-    return bool(0.1 < ((page < 150) & (blank > 240)).sum() / np.prod(TARGET) < 0.4)
-
-
-def _scanned(page: Array, rng: Generator, one_bit: bool) -> Array:
+def _scanned(page: Array, rng: Generator) -> Array:
+    """The tile's darkness. Scanners differ in focus and noise, and many stretch the contrast."""
     shift = np.column_stack([np.eye(2), rng.normal(0, 0.55, 2)])
     page = cv2.GaussianBlur(
-        cv2.warpAffine(page, shift, CONTEXT, borderValue=(255,)), (0, 0), rng.uniform(0.3, 0.9)
+        cv2.warpAffine(cv2.resize(page, CONTEXT), shift, CONTEXT, borderValue=(255,)),
+        (0, 0),
+        rng.uniform(0.3, 1.1),
     )
-    noisy = page + rng.normal(0, rng.uniform(0, 7), page.shape)
-    return (np.where(noisy > 175, 255, 0) if one_bit else np.clip(noisy, 0, 255)).astype(np.uint8)
+    darkness = middle(255 - page) + rng.normal(0, rng.uniform(0, 7), TILE[::-1])
+    if rng.random() < 0.3:
+        darkness = (darkness - rng.uniform(0, 20)) * rng.uniform(1, 1.25)
+    return np.asarray(darkness.clip(0, 255), np.uint8)

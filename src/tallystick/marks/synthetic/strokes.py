@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from tallystick.marks.kinds import DAMAGED
 from tallystick.marks.layouts import Target
 from tallystick.marks.pixels import Array
+from tallystick.marks.synthetic.damage import LOOKS_LIKE, draw_damage
 from tallystick.marks.tiles import TARGET
 
 FINE = 3
@@ -26,6 +28,9 @@ class Stroke(NamedTuple):
 def draw_mark(page: Array, target: Target, kind: str, rng: Generator) -> None:
     """Put a mark of this type on a grey page."""
     if kind == "empty":
+        return
+    if kind in DAMAGED or (kind == "smudge" and rng.random() < 0.8):
+        draw_damage(page, target, rng.choice(LOOKS_LIKE[kind]), rng)
         return
     if target.shape == "arrow" and kind == "filled":
         strokes = [Stroke(_curve(rng, (-1.2, 0), (1.2, 0), 0.03), rng.uniform(3, 9), rng.uniform(0.7, 1))]
@@ -53,6 +58,13 @@ def draw_strokes(
         darkness, grain = cv2.GaussianBlur(darkness, (0, 0), rng.uniform(0.6, 1.6) * scale), 0.2 + 2 * grain
     texture = cv2.resize(rng.normal(size=(area.shape[0] // 3 + 1, area.shape[1] // 3 + 1)), area.shape[::-1])
     area[:] = area * (1 - np.clip(darkness * (1 + grain * texture), 0, 1))
+
+
+def ring(sides: float) -> Array:
+    """The target's edge. It is an ellipse if `sides` is 1, and nearer a box the nearer that is to 0."""
+    angle = np.linspace(0, 2 * np.pi, 73)
+    circle = np.column_stack([np.cos(angle), np.sin(angle)])
+    return np.asarray(np.sign(circle) * np.abs(circle) ** sides)
 
 
 class _Pen:
@@ -99,6 +111,12 @@ def _hatching(rng: Generator, passes: int, degrees: float) -> Array:
     )
 
 
+def _trail(rng: Generator, pen: _Pen, start: Array) -> list[Stroke]:
+    """The pen may trail away as it is lifted."""
+    trail = _curve(rng, start, start + _towards(rng.uniform(0, 360)) * rng.uniform(1, 3), 0.08)
+    return [Stroke(trail, 0.45 * pen.width, 0.7 * pen.darkness)] * (rng.random() < 0.2)
+
+
 def _solid(rng: Generator, pen: _Pen, size: Array | float) -> list[Stroke]:
     pen.width += 1
     lines = [_spiral(rng, rng.uniform(3, 7)), _hatching(rng, int(rng.integers(8, 26)), rng.uniform(-10, 80))]
@@ -107,7 +125,16 @@ def _solid(rng: Generator, pen: _Pen, size: Array | float) -> list[Stroke]:
 
 
 def _filled(rng: Generator, pen: _Pen) -> list[Stroke]:
-    pen.darkness = rng.uniform(0.72, 1.1)
+    pen.darkness = rng.uniform(0.65, 1.1)
+    if rng.random() < 0.1:
+        # A printer fills an oval or a box exactly.
+        pen.width, sides = 3, rng.choice([0.1, rng.uniform(0.7, 1)])
+        size, centre = rng.uniform(0.7, 1.05) + rng.normal(0, 0.03, 2), rng.normal(0, 0.07, 2)
+        return pen(*(ring(sides) * size * part + centre for part in np.linspace(0, 1, 12)))
+    if rng.random() < 0.2:
+        # A felt pen leaves no texture.
+        pen.width = rng.uniform(7, 12)
+        return _solid(rng, pen, rng.uniform(0.6, 0.95) + rng.normal(0, 0.05, 2))
     if rng.random() < 0.5:
         pen.width = rng.uniform(3, 4.5)
         line = (
@@ -116,7 +143,9 @@ def _filled(rng: Generator, pen: _Pen) -> list[Stroke]:
             else _hatching(rng, int(rng.integers(7, 12)), 10)
         )
         tilted = (line * rng.uniform(0.7, 1.1, 2)) @ [[1, rng.normal(-0.1, 0.2)], [0, 1]]
-        return pen(tilted + rng.normal(0, 0.1, 2))
+        loops = _spiral(rng, rng.uniform(0.7, 2), 0.6) * rng.uniform(0.9, 1.4, 2) + rng.normal(0, 0.25, 2)
+        loose = [Stroke(loops, rng.uniform(1.5, 3), pen.darkness)] * (rng.random() < 0.3)
+        return pen(tilted + rng.normal(0, 0.1, 2)) + loose
     return _solid(rng, pen, rng.uniform(0.75, 1.2, 2))
 
 
@@ -136,12 +165,18 @@ def _light(rng: Generator, pen: _Pen) -> list[Stroke]:
 
 def _partial(rng: Generator, pen: _Pen) -> list[Stroke]:
     size = np.array([rng.uniform(0.25, 0.75), rng.uniform(0.35, 1.05)])
-    if rng.random() < 0.7:
+    if rng.random() < 0.3:
+        # A ring, gone over several times.
+        size = rng.uniform((0.45, 0.5), (0.8, 1.1))
+        loops = _spiral(rng, rng.uniform(2.5, 5), rng.uniform(0.45, 0.8)) * size
+        return pen(loops @ [[1, rng.normal(0, 0.4)], [0, 1]] + rng.normal(0, 0.35, 2))
+    if rng.random() < 0.65:
         line = _spiral(rng, rng.uniform(1.3, 4), rng.uniform(0.1, 0.7)) * size
     else:
         line = _hatching(rng, int(rng.integers(2, 8)), 0) * (rng.uniform(0.5, 1.1), rng.uniform(0.25, 0.55))
     line = line @ [[1, rng.normal(-0.2, 0.6)], [0, 1]]
-    return pen(line + rng.uniform(-0.7, 0.7, 2) * (1 - size))
+    line += rng.uniform(-0.7, 0.7, 2) * (1 - size) + rng.normal(0, 0.15, 2)
+    return pen(line) + _trail(rng, pen, line[0])
 
 
 def _scribble(rng: Generator, pen: _Pen) -> list[Stroke]:
@@ -155,7 +190,7 @@ def _check(rng: Generator, pen: _Pen) -> list[Stroke]:
     corner = np.array([rng.normal(-0.15, 0.18), rng.normal(0.35, 0.35)])
     rise = rng.uniform(22, 72)
     short = corner + _towards(rise + rng.uniform(45, 110)) * rng.uniform(0.5, 1.4)
-    long = corner + _towards(rise) * rng.uniform(1.3, 3.6)
+    long = corner + _towards(rise) * rng.uniform(1.0, 3.6)
     line = np.vstack([_curve(rng, short, corner, 0.06), _curve(rng, corner, long, 0.05)])
     return pen(line * (-1 if rng.random() < 0.06 else 1, 1))
 
@@ -163,9 +198,17 @@ def _check(rng: Generator, pen: _Pen) -> list[Stroke]:
 def _cross(rng: Generator, pen: _Pen) -> list[Stroke]:
     centre, reach, first = rng.normal(0, (0.28, 0.35)), rng.uniform(1.0, 3.2), rng.uniform(10, 75)
     bow = rng.uniform(0.01, 0.1)
-    return pen(
-        _line(rng, centre, first, reach, bow), _line(rng, centre, first + rng.uniform(50, 120), reach, bow)
-    )
+    if rng.random() < 0.15:
+        # A large cross may meet off the target, with one stroke through it.
+        reach = rng.uniform(3, 5)
+        centre = 0.6 * centre + _towards(first) * rng.uniform(-0.55, 0.55) * reach
+    if rng.random() < 0.25:
+        pen.width = rng.uniform(0.9, 1.5) if rng.random() < 0.6 else rng.uniform(4, 7)
+    one, other = (_line(rng, centre, turn, reach, bow) for turn in (first, first + rng.uniform(50, 120)))
+    # A hasty voter does not lift the pen between the strokes.
+    link = _curve(rng, one[-rng.integers(2)], other[-rng.integers(2)], 0.2)
+    mirror = (rng.choice([-1, 1]), 1)
+    return pen(*(line * mirror for line in (one, other, link)[: 2 + (rng.random() < 0.15)]))
 
 
 def _slash(rng: Generator, pen: _Pen) -> list[Stroke]:
@@ -176,15 +219,20 @@ def _slash(rng: Generator, pen: _Pen) -> list[Stroke]:
 def _dot(rng: Generator, pen: _Pen) -> list[Stroke]:
     pen.width += rng.uniform(0.3, 1.5)
     dot = _line(rng, rng.normal(0, 0.25, 2), rng.uniform(0, 180), rng.uniform(0.03, 0.55), 0.2)
-    # The pen may trail away as it is lifted.
-    trail = _curve(rng, dot[-1], dot[-1] + _towards(rng.uniform(0, 360)) * rng.uniform(1, 3), 0.08)
-    return pen(dot) + [Stroke(trail, 0.45 * pen.width, 0.7 * pen.darkness)] * (rng.random() < 0.2)
+    return pen(dot) + _trail(rng, pen, dot[-1])
 
 
 def _stray(rng: Generator, pen: _Pen) -> list[Stroke]:
     if rng.random() < 0.4:
-        size = rng.uniform(1.4, 2.3, 2)
-        return pen(_spiral(rng, rng.uniform(0.9, 1.2), 0.9) * size + rng.normal(0, 0.25, 2))
+        circle = _spiral(rng, rng.uniform(0.9, 1.2), 0.9) * rng.uniform(1.3, 2.3, 2)
+        circle = circle @ [[1, rng.normal(-0.2, 0.6)], [0, 1]] + rng.normal(0, 0.3, 2)
+        # It may graze the target, but does not cut across it.
+        return pen(circle * max(1, 0.85 / np.hypot(*circle.T).min()))
+    if rng.random() < 0.3:
+        # The next target's mark reaches this far.
+        strokes, side = (_cross if rng.random() < 0.7 else _check)(rng, pen), rng.choice([-1, 1])
+        shift = side * (rng.uniform(0.7, 1.2) - min((side * stroke.points[:, 1]).min() for stroke in strokes))
+        return pen(*(stroke.points + np.array([0, shift]) for stroke in strokes))
     degrees = rng.uniform(0, 360)
     beside = np.array([np.cos(np.radians(degrees)), -np.sin(np.radians(degrees))]) * rng.uniform(0.9, 1.4)
     if rng.random() < 0.3:
@@ -199,7 +247,7 @@ def _struck(rng: Generator, pen: _Pen) -> list[Stroke]:
 
 
 def _crossed_out(rng: Generator, pen: _Pen) -> list[Stroke]:
-    reach, first = rng.uniform(2.3, 3.8), rng.uniform(25, 70)
+    reach, first = rng.uniform(2.7, 4), rng.uniform(25, 70)
     centre = rng.normal(0, 0.3, 2)
     lines = [_line(rng, centre, degrees, reach) for degrees in (first, 180 - first - rng.normal(0, 10))]
     if rng.random() < 0.3:
