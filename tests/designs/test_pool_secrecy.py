@@ -1,5 +1,5 @@
 import pytest
-from support.designs import mixed_audit, verified
+from support.designs import changed, mixed_audit, verified
 from support.doctoring import Forgery
 from support.elections import (
     SEED,
@@ -150,6 +150,18 @@ def test_a_record_that_hides_among_redacted_rows_is_not_called_different(tmp_pat
     audit.rehearse(paper)
     audit.close()
     assert [(d.card, d.record, d.paper) for d in audit.discrepancies()] == [("1-2#50", "pooled", "secret")]
+
+
+@pytest.mark.parametrize(("for_a", "state"), [(520, "confirmed"), (500, "hand_count")])
+def test_a_stratum_of_redacted_cards_is_sampled_only_as_far_as_it_is_shown(tmp_path, for_a, state):
+    """The rest would count as the worst case, and outweigh a lead of 40."""
+    deck = cards(A=520, B=480)
+    audit, _ = redacted_audit(tmp_path, deck, 100, design="hybrid")
+    paper = write_records(tmp_path / "paper.csv", deck[:100] + changed(deck[100:], "A", "B", 520 - for_a))
+    assert contest(finish(audit, paper)).state == state
+    reads = Forgery(audit.export(tmp_path / "bundle.zip").bundle).events("read")
+    assert sum(read["card"] <= 100 for read in reads) == 50
+    verified(audit, tmp_path)
 
 
 @pytest.mark.parametrize("linked", [0, 203], ids=["totals", "records"])

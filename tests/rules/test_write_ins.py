@@ -158,6 +158,12 @@ def test_assertions_that_take_each_line_as_one_rival_prove_nothing(rule):
     assert proves(lined, claims_of(lined)) and not proves(lined, claims_of(apart))
 
 
+@pytest.mark.parametrize(("last", "blamed"), [("BDCA", False), ("BDCAY", True)])
+def test_a_count_with_no_proof_is_blamed_on_write_ins_only_if_there_are_some(last, blamed):
+    reported = count({"ACBD": 4, "ABDC": 2, last: 6}, "ABCDY", "stv-scotland", 3, (4,))
+    assert not proves(reported, claims_of(reported)) and bool(reported.doubt()) == blamed
+
+
 def test_raire_files_cannot_hold_the_claims_about_several_lines(tmp_path):
     records = write_ranks(tmp_path / "records.csv", CLEAR)
     with pytest.raises(InputError, match="write_ins=first"):

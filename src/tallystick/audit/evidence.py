@@ -232,6 +232,14 @@ def population(frame: t.Frame, counties: Sequence[t.CountyTerms], contests: Sequ
     return {"all": cards, "pooled": pooled, "unpooled": cards - pooled}[frame.part]
 
 
+def most_draws(stratum: t.Frame, counties: Sequence[County]) -> int:
+    """Where a stratum's path ends. Behind summed rows, only the first half of the readings are shown."""
+    cards = population(stratum, [county.terms for county in counties], ())
+    inside = stratum.counties if stratum.part == "pooled" else ()
+    summed = sum(pool.cards for county in inside for pool in counties[county].pools if not pool.batches)
+    return max(cards // 2, 1) if 2 * summed > cards else cards
+
+
 class Scope:
     """What all the claims of a contest share: the cards that they are about, and how those are drawn."""
 

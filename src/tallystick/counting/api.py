@@ -136,7 +136,7 @@ def _asserted(count: Count, claims: Sequence[Assertion], obstacle: str, cards: i
     case, secured = (contest, count.ballots, count.outcome, claims), None
     if not obstacle and not rule.proves(*case):
         secured = [contest.choices[winner] for winner in rule.secures(*case)]
-        obstacle = "" if secured else rule.why_unproven(contest)
+        obstacle = "" if secured else rule.why_unproven(contest, count.ballots)
     least = min(votes, default=float("inf"))
     difficulty = None if obstacle or secured is not None or least <= 0 else cards / least
     return ContestAssertions(contest.name, count.winners, difficulty, margins, obstacle, secured)

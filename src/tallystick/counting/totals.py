@@ -102,7 +102,8 @@ class Count:
 
     def doubt(self) -> str:
         """Why these winners may not be the real ones, even if every card was counted rightly."""
-        case, why = (self.contest, self.ballots, self.outcome), self.rule.why_unproven(self.contest)
+        case = self.contest, self.ballots, self.outcome
+        why = self.rule.why_unproven(self.contest, self.ballots)
         with suppress(InputError):
             if self.outcome.obstacle or not why or self.rule.proves(*case, self.rule.assertions(*case)):
                 return self.outcome.obstacle

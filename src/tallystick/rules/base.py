@@ -135,7 +135,7 @@ class Rule(msgspec.Struct, frozen=True, tag_field="name", forbid_unknown_fields=
         """Where the assertions do not prove the outcome: the winners whom they do establish."""
         return ()
 
-    def why_unproven(self, contest: Contest) -> str:
+    def why_unproven(self, contest: Contest, ballots: Ballots) -> str:
         """Where no winner can be established: the likely reason, if the rule knows one."""
         return ""
 

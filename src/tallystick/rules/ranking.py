@@ -77,8 +77,9 @@ class Ranked(Rule, frozen=True):
         """The write-in lines that stand. Each mark on one may be for anybody who is not on the ballot."""
         return contest.write_ins if self.statute.write_ins == "count" else ()
 
-    def why_unproven(self, contest: Contest) -> str:
-        return WRITE_INS_MATTER if self.lines(contest) else ""
+    def why_unproven(self, contest: Contest, ballots: Ballots) -> str:
+        written_in = ballots.counts @ ballots.votes[:, self.lines(contest)].any(axis=1)
+        return WRITE_INS_MATTER if written_in else ""
 
     def remarks(self, contest: Contest, piles: Piles, outcome: Outcome) -> list[str]:
         """How irregular rankings were read, and whether the winners hang on a jurisdiction that nobody named."""

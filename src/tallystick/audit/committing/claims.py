@@ -1,7 +1,7 @@
 """A contest's claims: what the public evidence reports for each assertion, and the test fitted to that."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -63,9 +63,10 @@ class Claimant:
         method: Method,
         counties: Sequence[t.CountyTerms],
         frame: t.Frame,
-        strata: Sequence[t.Frame],
+        strata: Mapping[t.Frame, int],
         support: Support,
     ) -> None:
+        """`strata` gives the most draws of each."""
         self._method, self._counties, self._frame = method, counties, frame
         self._strata, self._support = strata, support
 
@@ -83,7 +84,9 @@ class Claimant:
             secured = count.rule.secures(*case, assertions)
             if not secured or not assertions:
                 unknown = "No known set of assertions can confirm any of its winners."
-                return replace(terms, obstacle=count.rule.why_unproven(count.contest) or unknown)
+                return replace(
+                    terms, obstacle=count.rule.why_unproven(count.contest, count.ballots) or unknown
+                )
             terms = replace(terms, secured=secured)
         if not assertions:
             return terms
@@ -124,9 +127,8 @@ class Claimant:
         method = self._method
         if self._strata:
             outlooks = [self._outlook(*pair) for pair in zip(assertions, wagers, strict=True)]
-            shares = np.max(
-                [outlook.shares(terms.risk_limit, method.combination) for outlook in outlooks], axis=0
-            ).tolist()
+            wanted = [outlook.shares(terms.risk_limit, method.combination) for outlook in outlooks]
+            shares = np.minimum(np.max(wanted, axis=0), list(self._strata.values())).tolist()
             stakes = [tuple(outlook.stakes(shares)) for outlook in outlooks]
             return replace(terms, shares=tuple(shares)), [Combination(method.combination, s) for s in stakes]
         tests = [method.test_for(wager, terms.risk_limit) for wager in wagers]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tallystick.audit.committing.claims import Claimant, Support
 from tallystick.audit.committing.pooling import Pooler
 from tallystick.audit.committing.publishing import Publisher
-from tallystick.audit.evidence import County, population
+from tallystick.audit.evidence import County, most_draws, population
 from tallystick.audit.intake.inputs import Inputs
 from tallystick.audit.intake.survey import Survey
 from tallystick.audit.methods import AWAIRE, Method
@@ -125,7 +125,7 @@ class _Drafter:
             return _judged_whole(terms, winner)
         if terms.obstacle:
             return terms
-        strata = self._strata(scope)
+        strata = {stratum: most_draws(stratum, self._counties) for stratum in self._strata(scope)}
         terms = replace(terms, strata=tuple(map(self._number, strata)))
         return Claimant(self._method, counties, frame, strata, support).claim(terms)
 

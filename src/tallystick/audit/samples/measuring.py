@@ -47,6 +47,7 @@ def _finding(state: State, contest: int) -> Finding:
         risk = 1.0
     if risk <= terms.risk_limit:
         return Finding("confirmed", risk, draws)
-    if terms.targeted and not state.terms.replace and draws >= state.evidence.population(terms.frame):
-        return Finding("hand_count", risk, draws, "Every card was sampled without confirming it.")
+    if terms.targeted and sampled.is_exhausted():
+        which = "card" if draws >= state.evidence.population(terms.frame) else "card whose votes may be shown"
+        return Finding("hand_count", risk, draws, f"Every {which} was sampled without confirming it.")
     return Finding("open", risk, draws)

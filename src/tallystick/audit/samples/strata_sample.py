@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tallystick.audit.evidence import most_draws
 from tallystick.audit.samples.card_sample import Sampled
 from tallystick.audit.samples.trials import Sample
 from tallystick.audit.state import State
@@ -24,16 +25,20 @@ class StrataSample(Sample):
         self._parts = [Sampled(state, contest, frame) for frame in self.terms.strata]
         self._polled = [state.terms.frames[frame].part == "pooled" for frame in self.terms.strata]
         self.populations = [self.evidence.population(frame) for frame in self.terms.strata]
+        self._most = [most_draws(state.terms.frames[f], self.evidence.counties) for f in self.terms.strata]
         self.cards = [card for part in self._parts for card in part.cards]
 
     def steps(self) -> list[int]:
         """The step of the path that each round reached, as far as its cards have been read."""
         pairs = list(zip(self.terms.strata, self._parts, strict=True))
         reached = ([min(sizes.get(f, 0), len(part.cards)) for f, part in pairs] for sizes in self.state.sizes)
-        return sorted({last_step(have, self.terms.shares, self.populations) for have in reached} - {0})
+        return sorted({last_step(have, self.terms.shares, self._most) for have in reached} - {0})
 
     def sizes(self, step: int) -> list[int]:
-        return sizes_at(step, self.terms.shares, self.populations)
+        return sizes_at(step, self.terms.shares, self._most)
+
+    def is_exhausted(self) -> bool:
+        return all(len(part.cards) >= most for part, most in zip(self._parts, self._most, strict=True))
 
     def risks(self, wagers: Sequence[Wager] | None = None) -> Floats:
         """The evidence is weighed at the end of each round."""

@@ -61,6 +61,10 @@ class Sample:
             risks = np.maximum(risks, trial.risks())
         return risks
 
+    def is_exhausted(self) -> bool:
+        """Whether no further draw could add evidence."""
+        return not self.state.terms.replace and len(self.cards) >= self.evidence.population(self.terms.frame)
+
     def bound_is_refuted(self) -> bool:
         return False
 
