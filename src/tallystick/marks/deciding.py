@@ -8,7 +8,7 @@ import numpy as np
 
 from tallystick.marks.damage import OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, STREAK, WIDE_STREAK
 from tallystick.marks.inspecting import Finding
-from tallystick.marks.kinds import DAMAGED, KINDS
+from tallystick.marks.kinds import DAMAGED, KINDS, PURPOSEFUL
 from tallystick.marks.layouts import Target
 from tallystick.marks.pixels import Array
 from tallystick.marks.rulesets import RuleSet
@@ -49,7 +49,7 @@ def decide(targets: Sequence[Target], findings: Sequence[Finding], rules: RuleSe
     treatments = np.array([REVIEW if kind in DAMAGED else rules.types.get(kind, BLANK) for kind in KINDS])
     inked = {i: np.array(f.chances) for i, f in enumerate(findings) if f.chances and not f.obstacle}
     inked = {i: chances for i, chances in inked.items() if chances.argmax()}
-    voted = {targets[i].contest for i in inked}
+    voted = {targets[i].contest for i, chances in inked.items() if _NAMES[chances.argmax()] in PURPOSEFUL}
     decisions = []
     for i, (target, finding) in enumerate(zip(targets, findings, strict=True)):
         others = [chances for j, chances in inked.items() if j != i] if finding.chances else []

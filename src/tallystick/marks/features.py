@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tallystick.marks.flaws import FLAWS, flaws
-from tallystick.marks.pixels import Array, grown, over, share, square
+from tallystick.marks.pixels import Array, grown, moments, over, share, square
 from tallystick.marks.tiles import INKED, TILE, Printed, added_ink, region
 
 FEATURES = (
@@ -35,6 +35,9 @@ _ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
 _NORMALS = np.array([np.sin(_ANGLES), np.cos(_ANGLES)], np.float32)
 _FIRST_BINS = 24 + 48 * np.arange(len(_ANGLES), dtype=np.float32)
 _CENTRE = (np.array(TILE, np.float32) - 1) / 2
+_NO_BAYS = [0.0] * 5
+_NO_LINES = [0.5, 0.8, 0.3, 0.5, 1, 0.1, 0, 0, 30]
+"""Typical of a plain fill, which has no strokes to measure."""
 _BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 
@@ -46,14 +49,15 @@ def measure(darkness: Array, printed: Printed) -> Array:
     level = int(max(FAINT * 255, min(0.4 * firm, 0.35 * 255)))
     mark = _strokes(ink, darkness, printed, level)
     values = np.zeros(len(FEATURES))
-    mean, spread = cv2.meanStdDev(inside)
+    mean, spread = moments(inside)
     shares = [share(over(inside, level)) for level in (INKED, FAINT, 0.6)]
-    values[:5] = *shares, mean[0, 0] / 255, spread[0, 0] / 255
+    values[:5] = *shares, mean / 255, spread / 255
     if (area := int(np.count_nonzero(mark))) >= 3:
+        is_solid = shares[0] > 0.85 and np.count_nonzero(mark & ~region(printed.shape, 6)) < 10
         values[5:] = (
             *_amounts(mark, ink, printed, area),
-            *_form(mark, printed, area),
-            *_lines(mark),
+            *_form(mark, printed, area, is_solid),
+            *(_NO_LINES if is_solid else _lines(mark)),
             *_texture(mark, ink, printed),
             *flaws(mark, darkness, printed, level),
         )
@@ -91,7 +95,7 @@ def _amounts(mark: Array, ink: Array, printed: Printed, area: int) -> list[float
 def _texture(mark: Array, ink: Array, printed: Printed) -> list[float]:
     """A pen leaves even ink with a sharp edge. A smudge, an erasure or a hole fades into the paper."""
     bare = ~printed.hidden
-    mean, spread = (float(v[0, 0]) + 1 for v in cv2.meanStdDev(ink, mask=(mark & bare).view(np.uint8)))
+    mean, spread = (value + 1 for value in moments(ink, mark & bare))
     halo = grown(mark, 5) & ~grown(mark, 1) & bare
     edge = mark & grown(~mark, 1) & printed.off_print
     steps = cv2.subtract(ink, cv2.erode(ink, square(3)))
@@ -99,7 +103,7 @@ def _texture(mark: Array, ink: Array, printed: Printed) -> list[float]:
     return [haze / mean, step / mean, spread / mean]
 
 
-def _form(mark: Array, printed: Printed, area: int) -> list[float]:
+def _form(mark: Array, printed: Printed, area: int, is_solid: bool) -> list[float]:
     picture = mark.view(np.uint8)
     contours, links = cv2.findContours(picture, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     parents = links[0, :, 3].tolist()
@@ -136,7 +140,7 @@ def _form(mark: Array, printed: Printed, area: int) -> list[float]:
         min(len(outer), 5),
         min(sum(hole > 5 for hole in holes), 5),
         math.log1p(sum(holes)),
-        *_bays(cv2.subtract(cover[box], grown(picture[box], 1)), *in_box),
+        *(_NO_BAYS if is_solid else _bays(cv2.subtract(cover[box], grown(picture[box], 1)), *in_box)),
         np.count_nonzero(mark[:, 1:] > mark[:, :-1]) / height,
         np.count_nonzero(mark[1:] > mark[:-1]) / width,
         min(int(np.count_nonzero(rim[1:] > rim[:-1])), 5),
@@ -150,7 +154,7 @@ def _bays(gaps: Array, x: float, y: float) -> list[float]:
     The last value is how far the largest lies straight above the ink's centre, which is at `x` and `y`.
     """
     if not cv2.countNonZero(gaps):
-        return [0] * 5
+        return _NO_BAYS
     _, _, stats, centres = cv2.connectedComponentsWithStats(gaps, connectivity=4)
     areas = stats[1:, cv2.CC_STAT_AREA].tolist()
     bay_x, bay_y = centres[1 + areas.index(max(areas))].tolist()

@@ -32,6 +32,12 @@ def share(flags: Array) -> float:
     return int(np.count_nonzero(flags)) / flags.size
 
 
+def moments(values: Array, mask: Array | None = None) -> tuple[float, float]:
+    """The mean and the standard deviation, where `mask` is not 0."""
+    mean, spread = cv2.meanStdDev(values, mask=None if mask is None else mask.view(np.uint8))
+    return float(mean[0, 0]), float(spread[0, 0])
+
+
 def halved(picture: Array) -> Array:
     height, width = picture.shape[0] // 2, picture.shape[1] // 2
     return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
