@@ -31,6 +31,7 @@ from tallystick.marks.rulesets import rule_set
 from tallystick.marks.samples import Sample, atlas_samples, family_of
 from tallystick.marks.study.triage import MARGINAL, triage
 from tallystick.marks.synthetic.samples import lifelike_samples
+from tallystick.marks.synthetic.scanner import scanned
 from tallystick.marks.synthetic.variants import variants
 from tallystick.marks.training import GENERATED_EACH, Measured, blended
 
@@ -114,21 +115,15 @@ class Evaluation:
             row = self.expected[page["file"], target.id]
             yield Outcome(page["file"], target.id, row["expected"], row["mark_type"], *decision)
 
-    def registration_errors(self) -> list[float]:
+    def registration_errors(self, grey: np.ndarray, file: str = "") -> Iterator[float]:
         """Template pixels between each empty target's outline and where registration puts it."""
-        errors = []
-        for page in self.pages:
-            scan = Scan(self.grey(page))
-            template, warp = self.library.identify(scan)
-            placed = zip(
-                template.style.targets, template.printed, target_matrices(template, warp), strict=True
-            )
-            for target, printed, matrix in placed:
-                if self.expected[page["file"], target.id]["mark_type"] == "empty":
-                    grey = sampled(scan.grey, matrix @ printed.placing, tiles.CONTEXT)
-                    dx, dy, _ = tiles.offset(inverted(grey, scan.ink, scan.paper), printed)
-                    errors.append(float(np.hypot(*printed.placing[:2, :2] @ (dx, dy))))
-        return errors
+        template, warp = self.library.identify(scan := Scan(grey))
+        placed = zip(template.style.targets, template.printed, target_matrices(template, warp), strict=True)
+        for target, printed, matrix in placed:
+            if not file or self.expected[file, target.id]["mark_type"] == "empty":
+                context = sampled(scan.grey, matrix @ printed.placing, tiles.CONTEXT)
+                dx, dy, _ = tiles.offset(inverted(context, scan.ink, scan.paper), printed)
+                yield float(np.hypot(*printed.placing[:2, :2] @ (dx, dy)))
 
 
 def print_readings(outcomes: list[Outcome], errors: bool) -> None:
@@ -165,25 +160,40 @@ def print_triage(crops: list[Sample]) -> None:
         print(f"{', '.join(kinds)}:", share(sum(flags), len(flags)))
 
 
+def print_registration(evaluation: Evaluation) -> None:
+    rng, styles = np.random.default_rng(2027), [each.style for each in evaluation.library.templates.values()]
+    sources = {
+        "the real scans": ((evaluation.grey(page), page["file"]) for page in evaluation.pages),
+        "imitation scans of the blanks, stretched by up to 2%": (
+            (scanned(style.blank(), rng, stretch=rng.uniform(0, 0.02)), "") for style in styles * 5
+        ),
+    }
+    print("\n## Registration error\n")
+    for title, pages in sources.items():
+        errors = [error for page in pages for error in evaluation.registration_errors(*page)]
+        median, high = np.percentile(errors, [50, 95])
+        print(f"At {len(errors):,} empty targets of {title}: median {median:.2f} px, 95% {high:.2f} px")
+
+
 def print_split(evaluation: Evaluation, group: Group, errors: bool) -> None:
-    scanned, unchecked, one_bit = list[Outcome](), list[Outcome](), list[Outcome]()
+    plain, unchecked, one_bit = list[Outcome](), list[Outcome](), list[Outcome]()
     types = Counter[tuple[str, str]]()
     for model, pages, crops in evaluation.models(group):
         for page in pages:
             grey = evaluation.grey(page)
-            scanned += evaluation.read(page, grey, model)
+            plain += evaluation.read(page, grey, model)
             unchecked += evaluation.read(page, grey, model, checks=False)
             one_bit += evaluation.read(page, in_one_bit(grey), model)
         test = crops.part(np.isin(crops.kinds, TYPES))
         for kind, chances in zip(test.kinds, model.probabilities(test.features), strict=True):
             chance = dict(zip(KINDS, chances, strict=True))
             types[kind, max(TYPES, key=chance.__getitem__)] += 1
-    forms = {"As scanned": scanned, "Without the checks for damage": unchecked, "Made 1-bit": one_bit}
+    forms = {"As scanned": plain, "Without the checks for damage": unchecked, "Made 1-bit": one_bit}
     for title, outcomes in forms.items():
         print(f"\n### {title}\n")
         print_readings(outcomes, errors)
     print_types("Type of a crop, told that it is one of these four", types)
-    read = Counter((each.labelled, each.kind) for each in scanned if each.labelled in TYPES)
+    read = Counter((each.labelled, each.kind) for each in plain if each.labelled in TYPES)
     print_types(f"Type read from the page, among all {len(KINDS)}", read)
 
 
@@ -208,9 +218,7 @@ def main() -> None:
         print(f"\n## {title}")
         print_split(evaluation, group, options.errors)
     print_triage(evaluation.crops)
-    errors = evaluation.registration_errors()
-    median, high = np.percentile(errors, [50, 95])
-    print(f"\nRegistration error at {len(errors):,} empty targets: median {median:.2f} px, 95% {high:.2f} px")
+    print_registration(evaluation)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -181,8 +182,12 @@ def _check_vote_limits(targets: dict[str, dict[str, Target]], problems: Problems
 
 
 def _fingerprint(styles: Sequence[Style]) -> str:
-    digest = hashlib.sha256()
-    for style in styles:
+    blanks = [hashlib.sha256(Path(style.template).read_bytes()).digest() for style in styles]
+    copies, digest = Counter(blanks), hashlib.sha256()
+    for style, blank in zip(styles, blanks, strict=True):
         places = [(t.x, t.y, t.width, t.height, t.shape) for t in style.targets]
-        digest.update(msgspec.json.encode([style.name, places]) + Path(style.template).read_bytes())
+        # Whether two styles with one blank can be read depends on their names.
+        digest.update(
+            msgspec.json.encode([style.name, blank, style.targets if copies[blank] > 1 else places])
+        )
     return digest.hexdigest()
