@@ -8,6 +8,10 @@ import pytest
 from support.scans import VOTES, Ballot, as_marks, fed, not_blank, rows, save
 
 from tallystick import read_scans, rule_set
+from tallystick.marks.deciding import decide
+from tallystick.marks.inspecting import Finding
+from tallystick.marks.kinds import KINDS
+from tallystick.marks.model import read_model
 from tallystick.marks.synthetic import damage as generator
 
 
@@ -47,16 +51,37 @@ def test_damage_over_an_empty_target_goes_to_review(damage, ballot, read):
 @pytest.mark.parametrize("damage", generator.DAMAGE)
 def test_generated_damage_is_not_counted_and_spoils_no_vote(damage, ballot, read):
     votes, pages = {0: "filled", 15: "filled"}, {}
-    for seed in range(3):
-        page, rng = ballot.marked(votes, seed=seed), np.random.default_rng(seed)
-        for number in (6, 13, 18):
-            generator.draw_damage(page, ballot.targets[number], damage, rng)
-        pages |= {f"{seed}.jpg": fed(page, seed), f"{seed}.png": one_bit(fed(page, seed))}
+    for seed, number in enumerate((6, 13, 18) * 2):
+        page = ballot.marked(votes, seed=seed)
+        generator.draw_damage(page, ballot.targets[number], damage, np.random.default_rng(seed))
+        pages |= {f"{seed}.jpg": (page := fed(page, seed)), f"{seed}.png": one_bit(page)}
     folder = read(pages)
     read_pages = sum(page["status"] == "read" for page in rows(folder / "pages.csv"))
     marks = Counter(row["target"] for row in rows(folder / "targets.csv") if row["reading"] == "mark")
     # A tear may take a name with it, and the page is then refused.
-    assert read_pages >= (0 if "tear" in damage else 4) and marks == Counter(["0", "15"] * read_pages)
+    assert read_pages >= (4 if "tear" in damage else 10) and marks == Counter(["0", "15"] * read_pages)
+
+
+@pytest.mark.parametrize(
+    ("damage", "taken_for"),
+    [("level fold", "filled"), ("hole on black", "filled"), ("slanting fold", "slash")],
+)
+def test_gross_damage_is_caught_even_if_the_model_is_fooled(damage, taken_for, ballot, read, tmp_path):
+    model = read_model()
+    model.intercepts[taken_for] += 500
+    model.save(tmp_path / "fooled.json")
+    page = DAMAGE[damage](ballot.marked({0: "filled", 18: "filled"}), ballot.centre(16))
+    found = not_blank(read({"1.jpg": page}, model=tmp_path / "fooled.json"))
+    assert (found[18], found[16]) == ("mark", "review")
+
+
+@pytest.mark.parametrize(("usual", "reading"), [("filled", "mark"), ("cross", "review")])
+def test_a_fill_that_may_be_a_hole_counts_only_among_fills(usual, reading, ballot):
+    def finding(**chances):
+        return Finding(tuple(chances.get(kind, 0.0) for kind in KINDS), covered=0.9, darkness=0.9)
+
+    findings = [finding(filled=0.91, punched=0.09), finding(**{usual: 1}), finding(**{usual: 1})]
+    assert decide([ballot.targets[n] for n in (0, 6, 15)], findings, rule_set())[0].reading == reading
 
 
 def test_no_rule_set_counts_a_hole(ballot, read):
