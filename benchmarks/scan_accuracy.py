@@ -101,7 +101,7 @@ class Evaluation:
         return load(Page(page["file"], str(self.folder / page["file"])))
 
     def read(self, page: Row, grey: np.ndarray, model: Model, *, checks: bool = True) -> Iterator[Outcome]:
-        """Without `checks`, the model alone must notice damage."""
+        """Without `checks`, no obstacle forces a review. Streaks are still taken out, and lines still followed."""
         targets = self.library.templates[page["layout"]].style.targets
         try:
             found = inspect(grey, self.library, model)
@@ -127,13 +127,14 @@ class Evaluation:
 
 
 def print_readings(outcomes: list[Outcome], errors: bool) -> None:
-    counts = Counter((each.expected, each.reading) for each in outcomes)
-    marks, blanks, doubtful = (sum(o.expected == kind for o in outcomes) for kind in (MARK, BLANK, REVIEW))
+    read = [each for each in outcomes if each.reading != "refused"]
+    counts = Counter((each.expected, each.reading) for each in read)
+    marks, blanks, doubtful = (sum(o.expected == kind for o in read) for kind in (MARK, BLANK, REVIEW))
     print("Marks read as blank:", share(counts[MARK, BLANK], marks))
     print("Blanks read as marks:", share(counts[BLANK, MARK], blanks))
     print("Doubtful targets sent to review:", share(counts[REVIEW, REVIEW], doubtful))
     print("Others sent to review:", share(counts[MARK, REVIEW] + counts[BLANK, REVIEW], marks + blanks))
-    print("Targets on pages refused or of a wrong style:", sum(o.reading == "refused" for o in outcomes))
+    print("Targets on pages refused or of a wrong style:", len(outcomes) - len(read))
     for outcome in outcomes:
         if errors and outcome.expected != outcome.reading:
             print("   ", *outcome)
