@@ -91,14 +91,33 @@ def test_no_rule_set_counts_a_hole(ballot, read):
     assert not_blank(read({"1.jpg": page}, rules=lax)) == {16: "review"}
 
 
-def test_a_line_that_stops_is_a_slash_and_one_that_runs_on_is_not(ballot, read):
-    (x, y), pages = ballot.centre(16), {}
-    for reach in (22, 70):
-        pages[f"{reach}.jpg"] = fed(
-            cv2.line(ballot.marked({}), (x - reach, y + reach), (x + reach, y - reach), 30, 3)
-        )
-    folder = read(pages)
-    assert (not_blank(folder, "22.jpg")[16], not_blank(folder, "70.jpg")[16]) == ("mark", "review")
+@pytest.mark.parametrize(
+    ("others", "reaches", "reading"),
+    [
+        ("cross", (22, 22), "mark"),
+        ("filled", (22, 22), "review"),
+        ("cross", (70, 70), "review"),
+        ("cross", (15, 130), "review"),
+    ],
+)
+def test_one_line_counts_only_if_it_stops_and_the_voter_marks_in_strokes(
+    others, reaches, reading, ballot, read
+):
+    (x, y), (back, on), page = ballot.centre(18), reaches, ballot.marked({0: others, 6: others})
+    cv2.line(page, (x + back, y - back), (x - on, y + on), 30, 3)
+    assert not_blank(read({"1.jpg": fed(page)}))[18] == reading
+
+
+def test_a_fold_or_a_slit_does_not_join_an_arrow(tmp_path):
+    ballot = Ballot(tmp_path / "layout", "arrow")
+    x, y = ballot.centre(16)
+    ends = {"fold": (0, 1700), "slit": (x - 260, x + 35), "vote": (x - 45, x + 45)}
+    pages = {
+        f"{name}.jpg": fed(cv2.line(ballot.marked({}), (a, y - 3), (b, y + 3), 40, 4))
+        for name, (a, b) in ends.items()
+    }
+    read_scans(save(tmp_path / "in", pages), layout=ballot.folder, out=tmp_path / "out")
+    assert [not_blank(tmp_path / "out", f"{name}.jpg")[16] for name in ends] == ["review", "review", "mark"]
 
 
 def test_a_corrupt_jpeg_that_still_decodes_gives_no_wrong_reading(ballot, read, tmp_path):

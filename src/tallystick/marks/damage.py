@@ -51,6 +51,13 @@ def streak_over(scan: Scan, matrix: Array, printed: Printed) -> Array | None:
     return streak if middle(streak)[printed.near].max(initial=0) > 320 * FAINT else None
 
 
+def without_streak(darkness: Array, streak: Array, printed: Printed) -> Array:
+    """Ink on both sides of a streak is taken to go on under it."""
+    cleared = np.where(printed.wide_hidden, darkness, cv2.subtract(darkness, streak))
+    bridged = cv2.morphologyEx(cleared * ~printed.wide_hidden, cv2.MORPH_CLOSE, np.ones((1, 13), np.uint8))
+    return np.asarray(np.where(streak > 0, np.maximum(cleared, np.minimum(darkness, bridged)), cleared))
+
+
 def obstacle_on(darkness: Array, printed: Printed) -> str:
     """Why the ink in this context may be no voter's mark, or nothing."""
     ink = tiles.added_ink(darkness, printed)
@@ -70,23 +77,3 @@ def obstacle_on(darkness: Array, printed: Printed) -> str:
             if visible[:8].any() and visible[-8:].any() and share(crossed[visible]) > 0.97:
                 return RULED_THROUGH
     return ""
-
-
-def ends_outside(darkness: Array, printed: Printed) -> int:
-    """On how many opposite sides the line on this target leaves its context. A fold runs on, and a slash stops."""
-    ink = over(tiles.added_ink(darkness, printed), FAINT)
-    own = np.argwhere(ink & printed.wide_near)[:, ::-1]
-    if len(own) < 2:
-        return 0
-    dx, dy, x, y = cv2.fitLine(own.astype(np.float32), cv2.DIST_HUBER, 0, 0.01, 0.01).ravel()
-    # The context again, with the line level along its middle.
-    length, breadth = max(CONTEXT) + 40, 13
-    matrix = np.array([[dx, -dy, x], [dy, dx, y]]) @ [[1, 0, -length / 2], [0, 1, -(breadth // 2)], [0, 0, 1]]
-    shown, bare = (
-        sampled(flags.view(np.uint8) * 255, matrix, (length, breadth), 0) > 127
-        for flags in (ink, ~printed.wide_hidden)
-    )
-    inked, visible = np.asarray(shown.any(0)), bare[3:-3].all(0)
-    beyond = np.arange(length) - length / 2
-    sides = (visible & (way * beyond > 38) for way in (1, -1))
-    return sum(not side.any() or share(inked[side]) > 0.3 for side in sides)

@@ -27,6 +27,7 @@ _NAMES = list(KINDS)
 _FILLED = _NAMES.index("filled")
 _FLAWS = [_NAMES.index(kind) for kind in ("smudge", *DAMAGED)]
 _STROKES = ("check", "cross", "slash")
+_IN_STROKES = [_NAMES.index(kind) for kind in _STROKES]
 _FILLS = ("filled", "overfilled", "scribble")
 _OBSTACLES = {PAPER_MISSING: "torn", OUTLINE_MISSING: "torn", RULED_THROUGH: "struck", WIDE_STREAK: "crease"}
 
@@ -77,6 +78,9 @@ def _alone(finding: Finding, others: list[Array], treatments: Array) -> Decision
     best = int(leaning.argmax())
     # Damage is the likelier if the ink is not in the voter's usual manner.
     is_sound = chances[_FLAWS].sum() < MOST_DAMAGE * leaning.sum()
+    # One line is also what a crease or a slit leaves, so it takes other strokes on the card to make it a mark.
+    if counts[best] and _NAMES[best] == "slash" and as_mark > 0.5 and habit[_IN_STROKES].sum() < 0.25:
+        return Decision(REVIEW, "slash", 1 - as_mark, float(chances[best]), "one line, unlike any other mark")
     if is_sound and as_mark >= SURE_MARK:
         return Decision(MARK, _NAMES[best], as_mark, as_mark * float(leaning[best] / leaning.sum()))
     if is_sound and _is_habitual(best, as_mark, [each for each in others if each[counts].sum() >= SURE_MARK]):

@@ -14,12 +14,15 @@ from tallystick.marks.damage import (
     NOT_BLANK,
     OUTLINE_MISSING,
     PAPER_MISSING,
+    RULED_THROUGH,
     WIDE_STREAK,
     obstacle_on,
     shadows,
     streak_over,
+    without_streak,
 )
 from tallystick.marks.features import FAINT
+from tallystick.marks.lines import runs_on
 from tallystick.marks.matching import Library, Template
 from tallystick.marks.model import Model
 from tallystick.marks.pixels import Array, encoded, inverted, over, sampled
@@ -91,6 +94,12 @@ def inspect(grey: Array, library: Library, model: Model) -> Inspection:
         writing = has_writing(template.labels[i].of(added)) or is_circled(added, template.boxes[i])
         lost = gaps[i] > (WIDEST_GAP_BY_INK if piece.inked else WIDEST_GAP) + 3 * usual
         obstacle = piece.obstacle or OUTLINE_MISSING * lost or NOT_BLANK * printed.is_covered
+        if (
+            piece.inked
+            and not obstacle
+            and runs_on(piece.darkness, printed, scan, matrices[i], template.frame)
+        ):
+            obstacle = RULED_THROUGH
         picture = b""
         if piece.inked or obstacle or writing or piece.streak:
             wide = (
@@ -124,7 +133,7 @@ def cut(scan: Scan, matrix: Array, printed: Printed) -> Cut:
             darkness, _ = _context(scan, matrix, printed)
     streak = streak_over(scan, matrix, printed)
     if streak is not None:
-        darkness = np.where(printed.wide_hidden, darkness, cv2.subtract(darkness, streak))
+        darkness = without_streak(darkness, streak, printed)
         if np.count_nonzero(middle(streak)[printed.inside] > 120) > 0.4 * printed.inside.sum():
             return Cut(_context(scan, matrix, printed)[0], True, WIDE_STREAK)
     across, down = shadows(darkness, printed)

@@ -18,7 +18,7 @@ KINDS = {
     "blot": "Blot or ragged hole",
     "punched": "Punched hole",
     "torn": "Torn paper",
-    "crease": "Fold or scanner streak",
+    "crease": "Fold, slit or scanner streak",
 }
 
 MARGINAL = ("check", "cross", "partial", "light", "overfilled")

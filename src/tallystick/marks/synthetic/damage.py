@@ -1,4 +1,4 @@
-"""Damage over a target: what the scanner sees of holes, tears, rubbing, creases and dirt on its glass."""
+"""Damage over a target: what the scanner sees of holes, tears, stains, rubbing, creases and dirt on its glass."""
 
 from collections.abc import Callable
 
@@ -77,6 +77,22 @@ def _torn(patch: _Patch, backing: float) -> None:
     patch.remove(depth / np.hypot(1, mouth) + 2.5 * patch.noise(2, 6, 20), backing)
 
 
+def _slit(patch: _Patch) -> None:
+    """A narrow, jagged tear that ends a little past the point."""
+    rng = patch.rng
+    reach = patch.along + rng.uniform(5, 40)
+    width = np.minimum(rng.uniform(0.8, 2) + rng.uniform(0, 0.05) * reach, reach)
+    patch.remove(width - np.abs(patch.across + rng.uniform(1, 3.5) * patch.noise(2.5, 6, 20)), _dark(rng))
+
+
+def _stained(patch: _Patch) -> None:
+    """A tint with a darker tide line. A 1-bit scanner makes specks of it."""
+    rng = patch.rng
+    depth = rng.uniform(12, 90) * (1 + 0.08 * patch.noise(25)) - patch.distance()
+    tide = np.exp(-((depth / 1.5) ** 2)) * rng.uniform(0.05, 0.3)
+    patch.darken(((depth > 0) * rng.uniform(0.1, 0.35) + tide) * (1 + 0.25 * patch.noise(1, 2)))
+
+
 def _poked(patch: _Patch) -> None:
     """A pen went through, and the flaps that it raised lie in folds and shade."""
     rng = patch.rng
@@ -116,17 +132,19 @@ DAMAGE: dict[str, Callable[[_Patch], None]] = {
     "ragged hole, white backing": lambda patch: _ragged(patch, 1),
     "tear, dark backing": lambda patch: _torn(patch, _dark(patch.rng)),
     "tear, white backing": lambda patch: _torn(patch, 1),
+    "slit": _slit,
+    "stain": _stained,
     "poked hole": _poked,
     "rubbed patch": _rubbed,
     "crease": _creased,
     "short streak": _streaked,
 }
 LOOKS_LIKE = {
-    "smudge": ("poked hole", "poked hole", "rubbed patch"),
+    "smudge": ("poked hole", "poked hole", "poked hole", "rubbed patch", "rubbed patch", "stain"),
     "blot": ("ragged hole, dark backing",),
     "punched": ("punched hole, dark backing",),
     "torn": ("punched hole, white backing", "ragged hole, white backing", "tear, white backing"),
-    "crease": ("crease", "short streak"),
+    "crease": ("crease", "short streak", "slit"),
 }
 """The damage from which each type is drawn."""
 
