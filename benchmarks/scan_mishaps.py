@@ -1,6 +1,7 @@
-"""Damage that the model never learnt: `python -m benchmarks.scan_mishaps [SCANS] [--half N] [--each N] [--seed N]`.
+"""Damage from a second generator: `python -m benchmarks.scan_mishaps [SCANS] [--half N] [--each N] [--seed N]`.
 
 Each page gets one piece, on an empty or a marked target. No real sheet is read by a model that was fitted to it.
+The model learns from none of this code, but the reader was improved after its kinds of failure were seen.
 """
 
 from collections import Counter
