@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pypdfium2
 import pytest
+from PIL import Image
 from support.scans import rows
 
 from tallystick import compare_scans, make_deck, read_scans, study_marks
@@ -109,6 +110,19 @@ def test_a_printed_deck_reads_as_its_expected_marks(marks, tmp_path):
     assert outcomes.count(("mark", "mark")) > 4 * outcomes.count(("mark", "review"))
     result = compare_scans(tmp_path / "out", deck / "records.csv", in_order=True)
     assert result.matched == 8 and all(each.doubtful for each in result.disagreements)
+
+
+def test_a_decks_ink_stays_off_the_targets_that_it_calls_empty(tmp_path):
+    Image.new("L", (800, 1000), 255).save(tmp_path / "blank.png")
+    table = [f"a,blank.png,{i // 2},200,{40 + 36 * i},40,26" for i in range(20)]
+    (tmp_path / "targets.csv").write_text("\n".join(["layout,template,contest,x,y,width,height", *table]))
+    made = make_deck(deck := tmp_path / "deck", layout=tmp_path, cards=30, inches=8)
+    assert sum(made.marks.values()) > 240
+    with pypdfium2.PdfDocument(deck / "deck.pdf") as document:
+        pages = [page.render(100 / 72, grayscale=True).to_numpy().copy() for page in document]
+    for number, row in enumerate(rows(deck / "expected.csv")):
+        y = 40 + 36 * int(row["target"])
+        assert row["mark_type"] != "empty" or pages[number // 20][y - 11 : y + 11, 182:218].min() > 180
 
 
 def test_a_deck_follows_its_seed_and_overwrites_nothing(ballot, run, tmp_path):

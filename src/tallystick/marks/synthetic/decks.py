@@ -21,6 +21,7 @@ from tallystick.marks.layouts import SHAPES, TARGETS_FILE, Style, Target, read_l
 from tallystick.marks.pixels import Array, encoded
 from tallystick.marks.records import Records
 from tallystick.marks.rulesets import rule_set
+from tallystick.marks.surroundings import box_of
 from tallystick.marks.synthetic.ballots import write_ballot
 from tallystick.marks.synthetic.samples import grid_marks
 from tallystick.marks.synthetic.scanner import scanned
@@ -28,6 +29,8 @@ from tallystick.marks.synthetic.strokes import Stroke, draw_mark, draw_strokes
 
 MOST_CARDS = 2000
 MARKS = ("lifelike", "grid", "filled")
+_CLEARANCES = np.linspace(0.4, 0, 20)
+"""How far each try at a mark must stay from other targets, in target heights."""
 _TREATMENT = rule_set().types
 _HABITS = [kind for kind, treatment in _TREATMENT.items() if treatment == MARK]
 _ACCIDENTS = [kind for kind, treatment in _TREATMENT.items() if treatment == REVIEW]
@@ -129,9 +132,20 @@ class _Pen:
                 kind = habit if i in chosen else "empty"
                 if lifelike and i not in chosen and rng.random() < 0.02:
                     kind = str(rng.choice(_ACCIDENTS))
-                if self.marks == "grid" and i in chosen:
-                    kind, strokes = next(self.grid)
-                    draw_strokes(page, target, strokes, rng)
-                else:
-                    draw_mark(page, target, kind, rng)
-                yield target, kind
+                others = [other for other in targets if other is not target]
+                yield target, kind if kind == "empty" else self._mark(page, target, kind, others)
+
+    def _mark(self, page: Array, target: Target, kind: str, others: Sequence[Target]) -> str:
+        """Ink that reached another target would make its expected reading wrong. With no room, none is drawn."""
+        for clearance in _CLEARANCES * target.height:
+            marked = page.copy()
+            if self.marks == "grid":
+                kind, strokes = next(self.grid)
+                draw_strokes(marked, target, strokes, self.rng)
+            else:
+                draw_mark(marked, target, kind, self.rng)
+            kept = (box_of(other).padded(clearance, clearance) for other in others)
+            if not any((box.of(marked) < 0.9 * box.of(page)).any() for box in kept):
+                page[:] = marked
+                return kind
+        return "empty"
