@@ -112,6 +112,18 @@ def test_two_sides_make_one_card_but_two_fronts_never_do(ballot, read, tmp_path)
     assert tally(folder / "records.csv").cards == 4
 
 
+def test_names_that_differ_only_in_case_are_one_name(ballot, tmp_path):
+    table = ["layout,template,contest,option,x,y,width,height"]
+    for side, names in (("front", "Mayor,Ann Lee"), ("back", "MAYOR,ANN LEE")):
+        style = ballot.styles[side]
+        places = [f"{t.x},{t.y},{t.width},{t.height}" for t in style.targets]
+        table += [f"{side},{style.template},{names if i == 0 else ','},{at}" for i, at in enumerate(places)]
+    (tmp_path / "names.csv").write_text("\n".join(table), encoding="utf-8")
+    pages = {f"{i}.jpg": ballot.scan({0: "filled"}, side) for i, side in enumerate(ballot.styles)}
+    read_scans(save(tmp_path / "in", pages), layout=tmp_path / "names.csv", out=tmp_path / "out")
+    assert tally(tmp_path / "out/records.csv").contests[0].votes == {"Ann Lee": 2}
+
+
 def test_duplex_pairs_pages_whatever_their_names(ballot, read):
     pages = {"001.jpg": ballot.scan(), "002.jpg": ballot.scan({}, "back")}
     assert tally(read(pages) / "records.csv").cards == 2

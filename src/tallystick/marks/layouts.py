@@ -87,6 +87,7 @@ def read_layout(path: FilePath) -> Layout:
     problems = Problems()
     templates: dict[str, str] = {}
     targets: dict[str, dict[str, Target]] = {}
+    spellings: dict[tuple[str, ...], str] = {}
     for row in table.rows:
         cells = dict(zip(map(_column, table.header), row.cells, strict=True))
         with problems.gathering(table.file, row.number):
@@ -95,7 +96,7 @@ def read_layout(path: FilePath) -> Layout:
                 raise refuse(f"Layout {name!r} has two templates.", "Give each template its own layout name.")
             known = targets.setdefault(name, {})
             if any(cells[column] for column in ("x", "y", "width", "height")):
-                target = _target(cells, len(known))
+                target = _spelt_as_before(_target(cells, len(known)), spellings)
                 if known.setdefault(target.id, target) is not target:
                     raise refuse(
                         f"Target {target.id} of {name!r} is listed twice.", "Number the targets apart."
@@ -158,6 +159,13 @@ def _target(cells: dict[str, str], position: int) -> Target:
         height,
         shape,
     )
+
+
+def _spelt_as_before(target: Target, spellings: dict[tuple[str, ...], str]) -> Target:
+    """`MAYOR` on one style is `Mayor` on another, as it is to whatever reads the records."""
+    contest = spellings.setdefault((fold(target.contest),), target.contest)
+    option = spellings.setdefault((contest, fold(target.option)), target.option)
+    return msgspec.structs.replace(target, contest=contest, option=option)
 
 
 def _pixels(cell: str, column: str) -> float:
