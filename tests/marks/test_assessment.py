@@ -132,6 +132,10 @@ def test_in_a_browser(reading):
             page.locator("[name=code]").press("Enter")
         press(page, "Start the review queue")
         browser.look(page, "mark")
+        for width in (768, 1280):
+            page.set_viewport_size({"width": width, "height": 600})
+            page.get_by_role("button", name="Save and go on").scroll_into_view_if_needed()
+            assert page.locator(".specimen").bounding_box()["y"] >= 0
         for _ in range(2):
             for name, value in DOT.items():
                 page.locator(f"[name={name}][value='{value}']").check()
