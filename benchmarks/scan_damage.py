@@ -14,7 +14,7 @@ from tallystick.marks.inspecting import target_matrices
 from tallystick.marks.registration import Scan
 from tallystick.marks.synthetic.damage import DAMAGE, draw_damage
 
-READINGS = ("mark", "review", "blank", "refused")
+READINGS = ("mark", "review", "blank", "refused", "mark with no note")
 APART = 5
 """Target widths between two damaged places."""
 
@@ -55,6 +55,7 @@ def main() -> None:
                         (done[outcome.target], "(all damage)") if outcome.target in done else [spared]
                     ):
                         counts[name][form, outcome.reading] += 1
+                        counts[name][form, READINGS[-1]] += outcome.reading == "mark" and not outcome.note
     columns = [(form, reading) for form in ("as scanned", "1-bit") for reading in READINGS]
     print(f"| Damage | {' | '.join(map(': '.join, columns))} |\n|---|{'---|' * len(columns)}")
     for name in [*DAMAGE, *sorted(set(counts) - set(DAMAGE))]:

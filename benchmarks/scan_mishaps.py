@@ -27,7 +27,7 @@ from tallystick.marks.rulesets import rule_set
 ARROW_CARDS = 15
 
 Trial = tuple[str, str, str]
-"""The mishap, the target's reading without it, and "wrong", "sound" or "refused"."""
+"""The mishap, the target's reading without it, and "sound", "refused", or for a wrong one "silent" or "noted"."""
 
 
 def decisions(grey: np.ndarray, library: Library, model: Model) -> list[Decision]:
@@ -36,7 +36,7 @@ def decisions(grey: np.ndarray, library: Library, model: Model) -> list[Decision
 
 
 def trials(grey: np.ndarray, library: Library, model: Model, each: int, rng: Generator) -> Iterator[Trial]:
-    """Wrong is an empty target counted, or a mark read as blank with no note. Half of the pages are made 1-bit."""
+    """Wrong is an empty target counted, or a mark read as blank. Half of the pages are made 1-bit."""
     template, warp = library.identify(Scan(grey))
     targets, matrices = template.style.targets, target_matrices(template, warp)
     before = [
@@ -58,8 +58,8 @@ def trials(grey: np.ndarray, library: Library, model: Model, each: int, rng: Gen
             except Refused:
                 yield name, was, "refused"
             else:
-                wrong = now.reading == MARK if was == BLANK else now.reading == BLANK and not now.note
-                yield name, was, "wrong" if wrong else "sound"
+                wrong = {was, now.reading} == {MARK, BLANK}
+                yield name, was, "sound" if not wrong else "noted" if now.note else "silent"
 
 
 def on_real_scans(evaluation: Evaluation, each: int, rng: Generator) -> Iterator[Trial]:
@@ -77,16 +77,18 @@ def on_arrows(each: int, rng: Generator) -> Iterator[Trial]:
 
 
 def print_trials(title: str, counts: Counter[Trial]) -> None:
-    print(f"\n## {title}\n\n| Damage | Empty, counted | Mark, lost silently | Refused |\n|---|---|---|---|")
+    print(f"\n## {title}\n\n| Damage | Empty, counted | With no note | Mark, lost | With no note | Refused |")
+    print("|---" * 6 + "|")
     for (_, was, outcome), count in list(counts.items()):
         counts["all", was, outcome] += count
     for name in (*MISHAPS, "all"):
-        wrong, sound, refused = (
-            np.array([counts[name, was, outcome] for was in (BLANK, MARK)])
-            for outcome in ("wrong", "sound", "refused")
+        cells = []
+        for was in (BLANK, MARK):
+            silent, noted, sound = (counts[name, was, outcome] for outcome in ("silent", "noted", "sound"))
+            cells.append(f"{silent + noted} of {silent + noted + sound} | {silent}")
+        print(
+            f"| {name} | {' | '.join(cells)} | {counts[name, BLANK, 'refused'] + counts[name, MARK, 'refused']} |"
         )
-        shares = (f"{part} of {whole}" for part, whole in zip(wrong, wrong + sound, strict=True))
-        print(f"| {name} | {' | '.join(shares)} | {refused.sum()} |")
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import pytest
 from support.scans import VOTES, Ballot, as_marks, fed, not_blank, rows, save
 
 from tallystick import read_scans, rule_set
-from tallystick.marks.deciding import decide
+from tallystick.marks.deciding import MAYBE_DAMAGE, decide
 from tallystick.marks.inspecting import Finding
 from tallystick.marks.kinds import KINDS
 from tallystick.marks.model import read_model
@@ -75,13 +75,21 @@ def test_gross_damage_is_caught_even_if_the_model_is_fooled(damage, taken_for, b
     assert (found[18], found[16]) == ("mark", "review")
 
 
+def finding(**chances):
+    return Finding(tuple(chances.get(kind, 0.0) for kind in KINDS), covered=0.9, darkness=0.9)
+
+
 @pytest.mark.parametrize(("usual", "reading"), [("filled", "mark"), ("cross", "review")])
 def test_a_fill_that_may_be_a_hole_counts_only_among_fills(usual, reading, ballot):
-    def finding(**chances):
-        return Finding(tuple(chances.get(kind, 0.0) for kind in KINDS), covered=0.9, darkness=0.9)
-
     findings = [finding(filled=0.91, punched=0.09), finding(**{usual: 1}), finding(**{usual: 1})]
     assert decide([ballot.targets[n] for n in (0, 6, 15)], findings, rule_set())[0].reading == reading
+
+
+@pytest.mark.parametrize(("chance", "note"), [(0.05, MAYBE_DAMAGE), (0.001, "")])
+def test_a_counted_mark_that_may_be_damage_says_so(chance, note, ballot):
+    findings = [finding(filled=1 - chance, blot=chance), finding(filled=1)]
+    decision = decide([ballot.targets[n] for n in (0, 6)], findings, rule_set())[0]
+    assert (decision.reading, decision.note) == ("mark", note)
 
 
 def test_no_rule_set_counts_a_hole(ballot, read):
@@ -94,13 +102,14 @@ def test_no_rule_set_counts_a_hole(ballot, read):
 @pytest.mark.parametrize(
     ("others", "reaches", "reading"),
     [
-        ("cross", (22, 22), "mark"),
+        ("slash", (22, 22), "mark"),
+        ("cross", (22, 22), "review"),
         ("filled", (22, 22), "review"),
-        ("cross", (70, 70), "review"),
-        ("cross", (15, 130), "review"),
+        ("slash", (70, 70), "review"),
+        ("slash", (15, 130), "review"),
     ],
 )
-def test_one_line_counts_only_if_it_stops_and_the_voter_marks_in_strokes(
+def test_one_line_counts_only_if_it_stops_and_the_voter_marks_that_way(
     others, reaches, reading, ballot, read
 ):
     (x, y), (back, on), page = ballot.centre(18), reaches, ballot.marked({0: others, 6: others})

@@ -242,3 +242,11 @@ def test_the_missing_extra_is_named(command, tmp_path):
     arguments = [sys.executable, "-c", script, "scan", *command.split()]
     done = subprocess.run(arguments, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 2 and "tallystick[scan]" in done.stderr
+
+
+def test_a_contest_may_be_named_as_the_ballot_heads_it(ballot, tmp_path):
+    table = (ballot.folder / "targets.csv").read_text("utf-8-sig").replace("Town Tree", "Tree [Vote for 1]")
+    (layout := ballot.folder / "headed.csv").write_text(table, "utf-8")
+    read_scans(save(tmp_path / "in", {"1.jpg": ballot.scan()}), layout=layout, out=tmp_path / "out")
+    first = tally(tmp_path / "out/records.csv").contests[0]
+    assert (first.name, first.votes["Alder"]) == ("Tree [Vote for 1]", 1)

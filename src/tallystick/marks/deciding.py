@@ -20,14 +20,14 @@ HABITUAL_MARK = 0.5
 """The chance of a counted type that is enough when the voter's other marks are of that type."""
 LOOSE_MARK = 0.7
 """The chance that is enough when the voter marks in all sorts of ways."""
-MOST_DAMAGE = 0.3
-"""The greatest odds of damage for a mark, against the counted types weighted by the voter's habit."""
+NOTED_DAMAGE, MOST_DAMAGE = 0.02, 0.3
+"""Odds of damage, against the counted types weighted by the voter's habit, for a note and for review."""
+MAYBE_DAMAGE = "there is a slight chance that this is damage"
 WRITING = "there is writing beside the empty target"
 _NAMES = list(KINDS)
-_FILLED = _NAMES.index("filled")
+_FILLED, _SLASH = map(_NAMES.index, ("filled", "slash"))
 _FLAWS = [_NAMES.index(kind) for kind in ("smudge", *DAMAGED)]
 _STROKES = ("check", "cross", "slash")
-_IN_STROKES = [_NAMES.index(kind) for kind in _STROKES]
 _FILLS = ("filled", "overfilled", "scribble")
 _OBSTACLES = {PAPER_MISSING: "torn", OUTLINE_MISSING: "torn", RULED_THROUGH: "struck", WIDE_STREAK: "crease"}
 
@@ -77,12 +77,16 @@ def _alone(finding: Finding, others: list[Array], treatments: Array) -> Decision
     leaning = chances * counts * (0.25 + habit)
     best = int(leaning.argmax())
     # Damage is the likelier if the ink is not in the voter's usual manner.
-    is_sound = chances[_FLAWS].sum() < MOST_DAMAGE * leaning.sum()
-    # One line is also what a crease or a slit leaves, so it takes other strokes on the card to make it a mark.
-    if counts[best] and _NAMES[best] == "slash" and as_mark > 0.5 and habit[_IN_STROKES].sum() < 0.25:
-        return Decision(REVIEW, "slash", 1 - as_mark, float(chances[best]), "one line, unlike any other mark")
+    damage = chances[_FLAWS].sum() / max(leaning.sum(), 1e-9)
+    is_sound = damage < MOST_DAMAGE
+    # One line is also what a crease or a slit leaves, so it takes more of them on the card to make it a mark.
+    if best == _SLASH and as_mark > 0.5 and habit[_SLASH] < 0.12:
+        return Decision(
+            REVIEW, "slash", 1 - as_mark, float(chances[best]), "one line, unlike the other marks"
+        )
     if is_sound and as_mark >= SURE_MARK:
-        return Decision(MARK, _NAMES[best], as_mark, as_mark * float(leaning[best] / leaning.sum()))
+        note = MAYBE_DAMAGE * bool(damage > NOTED_DAMAGE)
+        return Decision(MARK, _NAMES[best], as_mark, as_mark * float(leaning[best] / leaning.sum()), note)
     if is_sound and _is_habitual(best, as_mark, [each for each in others if each[counts].sum() >= SURE_MARK]):
         return Decision(MARK, _NAMES[best], as_mark, float(chances[best]), "like the voter's other marks")
     if as_blank >= SURE_BLANK:

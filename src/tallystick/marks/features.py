@@ -53,7 +53,7 @@ def measure(darkness: Array, printed: Printed) -> Array:
     shares = [share(over(inside, level)) for level in (INKED, FAINT, 0.6)]
     values[:5] = *shares, mean / 255, spread / 255
     if (area := int(np.count_nonzero(mark))) >= 3:
-        is_solid = shares[0] > 0.85 and np.count_nonzero(mark & ~region(printed.shape, 6)) < 10
+        is_solid = shares[0] > 0.85 and int(np.count_nonzero(mark & ~region(printed.shape, 6))) < 10
         values[5:] = (
             *_amounts(mark, ink, printed, area),
             *_form(mark, printed, area, is_solid),

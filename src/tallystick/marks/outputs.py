@@ -12,7 +12,7 @@ from tallystick.election.text import plural
 from tallystick.formats.spreadsheets import Cell, guarded
 from tallystick.marks.cards import Card, Entry, read_cards
 from tallystick.marks.damage import STREAK
-from tallystick.marks.deciding import BLANK, MARK, REVIEW, WRITING
+from tallystick.marks.deciding import BLANK, MARK, MAYBE_DAMAGE, REVIEW, WRITING
 from tallystick.marks.inspecting import Finding
 from tallystick.marks.records import Records
 from tallystick.marks.sheets import write_contact_sheets
@@ -136,6 +136,7 @@ def _keep_marks(store: Store, card: Card) -> None:
         side, target, first = entry.side, entry.target, entry.first
         queued = first.reading == REVIEW or first.note == WRITING
         doubt = 1.0 if queued else 1 - first.confidence * (0.9 + 0.1 * first.chance)
+        doubt = max(doubt, 0.05 * (first.note == MAYBE_DAMAGE))
         marginal = first.kind not in ("filled", "empty") or first.chance < 0.8
         where = (entry.mark, side.seen, entry.place, card.name, side.file, side.inspection.style)
         what = (target.id, target.contest, target.option, entry.decision.reading, first.kind)

@@ -193,7 +193,7 @@ def _laid(area: Array, over: Array) -> Array:
             centre = (middle + _peak(scores[y], x), middle + _peak(scores[:, x], y))
             found = cv2.getRectSubPix(area, pattern.shape, centre, patchType=cv2.CV_32F)
             found -= found.min()
-            common = cv2.compare(cv2.min(found, pattern - np.float32(paper)), 30.0, cv2.CMP_GT)
+            common = (cv2.min(found, pattern - np.float32(paper)) > 30).view(np.uint8)
             gain = (cv2.mean(pattern, common)[0] - paper) / max(cv2.mean(found, common)[0], 1)
             return np.asarray(found * min(max(gain, 0.6), 1.7) + paper)
     return area[_WIDE].astype(np.float32)

@@ -28,7 +28,7 @@ MARKERS = {"(overvote)": OVERVOTE, "(invalid write-in)": INVALID_WRITE_IN}
 IMAGES = "read from ballot images"
 SUMMED = "summed"
 _HEADING = re.compile(
-    r"(.+?) ?\[(vote for|rank|score) (\d{1,3})(?:, ?(\d{1,3}) seats?)?(?:, ?rule ([\w-]+))?(, ?write-in)?\] ?(.+)",
+    r"(.*\S) ?\[(vote for|rank|score) (\d{1,3})(?:, ?(\d{1,3}) seats?)?(?:, ?rule ([\w-]+))?(, ?write-in)?\] ?(.+)",
     re.I,
 )
 

@@ -78,11 +78,13 @@ def _torn(patch: _Patch, backing: float) -> None:
 
 
 def _slit(patch: _Patch) -> None:
-    """A narrow, jagged tear that ends a little past the point."""
+    """A narrow, jagged tear that ends a little past the point. That of a staple is short."""
     rng = patch.rng
     reach = patch.along + rng.uniform(5, 40)
-    width = np.minimum(rng.uniform(0.8, 2) + rng.uniform(0, 0.05) * reach, reach)
-    patch.remove(width - np.abs(patch.across + rng.uniform(1, 3.5) * patch.noise(2.5, 6, 20)), _dark(rng))
+    length = rng.uniform(45, 100) if rng.random() < 0.5 else 2 * REACH
+    width = rng.uniform(0.8, 4) * (1 + 0.3 * patch.noise(3, 8)) + rng.uniform(0, 0.04) * reach
+    across = patch.across + rng.uniform(0.3, 3) * patch.noise(2.5, 6, 20)
+    patch.remove(np.minimum.reduce([width - np.abs(across), reach, length - reach]), _dark(rng))
 
 
 def _stained(patch: _Patch) -> None:
@@ -144,7 +146,7 @@ LOOKS_LIKE = {
     "blot": ("ragged hole, dark backing",),
     "punched": ("punched hole, dark backing",),
     "torn": ("punched hole, white backing", "ragged hole, white backing", "tear, white backing"),
-    "crease": ("crease", "short streak", "slit"),
+    "crease": ("crease", "short streak", "slit", "slit"),
 }
 """The damage from which each type is drawn."""
 

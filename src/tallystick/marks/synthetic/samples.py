@@ -76,7 +76,7 @@ def _grid(rng: Generator) -> Iterator[tuple[str, list[Stroke]]]:
     for shift, stretch, width in product(range(-10, 9, 2), range(0, 7, 2), range(2, 6)):
         points = np.array([[shift - 9, -1], [shift - 3, 8], [shift + 14, -13 - stretch]])
         yield "check", [Stroke(points, width, 1)]
-    for grey in range(127, 240, 10):
+    for grey in range(127, 220, 10):
         yield "light", [Stroke(np.array([[-7, 0], [7, 0]]), 24, 1 - grey / 255)]
     for overlap in range(50, 101, 10):
         # The target holds this percentage of the ink.

@@ -71,6 +71,11 @@ class _Pen:
     def __init__(self, rng: Generator) -> None:
         self.width, self.darkness = rng.uniform(1.5, 4.2), rng.uniform(0.55, 1.05)
 
+    def vary(self, rng: Generator) -> None:
+        """Strokes are also made with a fine pen or a marker."""
+        if (kind := rng.random()) < 0.4:
+            self.width = rng.uniform(0.9, 1.5) if kind < 0.12 else rng.uniform(4, 10)
+
     def __call__(self, *lines: Array) -> list[Stroke]:
         return [Stroke(line, self.width, self.darkness) for line in lines]
 
@@ -189,8 +194,10 @@ def _scribble(rng: Generator, pen: _Pen) -> list[Stroke]:
 def _check(rng: Generator, pen: _Pen) -> list[Stroke]:
     corner = np.array([rng.normal(-0.15, 0.18), rng.normal(0.35, 0.35)])
     rise = rng.uniform(22, 72)
-    short = corner + _towards(rise + rng.uniform(45, 110)) * rng.uniform(0.5, 1.4)
-    long = corner + _towards(rise) * rng.uniform(1.0, 3.6)
+    pen.vary(rng)
+    size = 1 + 0.08 * max(pen.width - 4, 0)
+    short = corner + _towards(rise + rng.uniform(45, 110)) * rng.uniform(0.5, 1.4) * size
+    long = corner + _towards(rise) * rng.uniform(size**2, 3.6)
     line = np.vstack([_curve(rng, short, corner, 0.06), _curve(rng, corner, long, 0.05)])
     return pen(line * (-1 if rng.random() < 0.06 else 1, 1))
 
@@ -202,8 +209,8 @@ def _cross(rng: Generator, pen: _Pen) -> list[Stroke]:
         # A large cross may meet off the target, with one stroke through it.
         reach = rng.uniform(3, 5)
         centre = 0.6 * centre + _towards(first) * rng.uniform(-0.55, 0.55) * reach
-    if rng.random() < 0.25:
-        pen.width = rng.uniform(0.9, 1.5) if rng.random() < 0.6 else rng.uniform(4, 7)
+    pen.vary(rng)
+    reach = max(reach, 0.22 * pen.width)
     one, other = (_line(rng, centre, turn, reach, bow) for turn in (first, first + rng.uniform(50, 120)))
     # A hasty voter does not lift the pen between the strokes.
     link = _curve(rng, one[-rng.integers(2)], other[-rng.integers(2)], 0.2)
