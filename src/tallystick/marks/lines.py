@@ -4,15 +4,13 @@ import cv2
 import numpy as np
 
 from tallystick.marks.features import FAINT
-from tallystick.marks.pixels import Array, grown, moved, over, sampled, scaling, share
+from tallystick.marks.pixels import Array, grown, over, sampled, scaling, share
 from tallystick.marks.registration import Frame, Scan
 from tallystick.marks.tiles import CONTEXT, INKED, Printed, added_ink, darkness_of
 
 NEAR, FAR, FARTHEST = 38, 70, 130
 """Tile pixels from the ink's centre. A voter's stroke seldom passes `FAR`, which is about 9 mm."""
 LEAST_ELONGATION = 2.2
-EDGE = 16
-"""Work pixels round the page, where the scanner's backing may show."""
 _ALONG = np.arange(-FARTHEST, FARTHEST)
 
 
@@ -37,12 +35,9 @@ def runs_on(darkness: Array, printed: Printed, scan: Scan, matrix: Array, frame:
     grey = sampled(scan.grey, matrix @ strip, size, 0)
     blank = grown(sampled(frame.work, scaling(frame.scale) @ strip, size, 255), 3)
     paper = max(float(np.percentile(grey, 90)), 0.8 * scan.paper)
-    inked = np.asarray(over(cv2.subtract(darkness_of(grey, paper, scan.ink), blank), INKED).any(0))
-    places = moved(
-        np.column_stack([_ALONG + FARTHEST, np.full(len(_ALONG), 15)]), scaling(frame.scale) @ strip
-    )
-    on_page = ((places > EDGE) & (places < np.subtract(frame.size, EDGE))).all(1)
-    visible = on_page & ~over(blank[8:-8], 0.3).any(0)
+    ink = over(cv2.subtract(darkness_of(grey, paper, scan.ink), blank), INKED)
+    # Where the whole breadth is dark, the strip has left the page.
+    inked, visible = np.asarray(ink.any(0)), ~over(blank[8:-8], 0.3).any(0) & ~ink.all(0)
     for way in (1, -1):
         beyond = visible & (way * _ALONG > NEAR)
         if np.count_nonzero(beyond & (way * _ALONG > FAR)) >= 8 and share(inked[beyond]) > 0.8:
