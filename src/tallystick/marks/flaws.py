@@ -56,7 +56,7 @@ def _lump(lump: Array, mark: Array, darkness: Array, printed: Printed) -> list[f
 def _edges(dark: Array, lump: Array, mark: Array, printed: Printed) -> list[float]:
     """A pen leaves smooth lines, and no specks."""
     edges = cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    specks = sum(len(edge) < 12 and not printed.hidden[edge[0, 0, 1], edge[0, 0, 0]] for edge in edges)
+    specks = sum(not printed.hidden[edge[0, 0, 1], edge[0, 0, 0]] for edge in edges if len(edge) < 12)
     points = np.concatenate([np.zeros((1, 1, 2), np.int32), *edges])[:, 0]
     places = points[:, 1] * mark.shape[1] + points[:, 0]
     own = (mark & printed.off_print).take(places)

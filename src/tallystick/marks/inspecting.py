@@ -94,11 +94,9 @@ def inspect(grey: Array, library: Library, model: Model) -> Inspection:
         writing = has_writing(template.labels[i].of(added)) or is_circled(added, template.boxes[i])
         lost = gaps[i] > (WIDEST_GAP_BY_INK if piece.inked else WIDEST_GAP) + 3 * usual
         obstacle = piece.obstacle or OUTLINE_MISSING * lost or NOT_BLANK * printed.is_covered
-        if (
-            piece.inked
-            and not obstacle
-            and runs_on(piece.darkness, printed, scan, matrices[i], template.frame)
-        ):
+        ink = types.get(i, Ink())
+        may_be_line = piece.inked and not obstacle and (ink.covered < 0.8 or printed.shape == "arrow")
+        if may_be_line and runs_on(piece.darkness, printed, scan, matrices[i], template.frame):
             obstacle = RULED_THROUGH
         picture = b""
         if piece.inked or obstacle or writing or piece.streak:
@@ -106,7 +104,7 @@ def inspect(grey: Array, library: Library, model: Model) -> Inspection:
                 piece.darkness if piece.inked else _context(scan, matrices[i] @ printed.placing, printed)[0]
             )
             picture = encoded(255 - wide, ".jpg")
-        findings.append(Finding(*types.get(i, Ink()), obstacle, piece.streak, writing, picture))
+        findings.append(Finding(*ink, obstacle, piece.streak, writing, picture))
     digest = hashlib.sha256(scan.coarse.data).hexdigest()[:20]
     return Inspection(template.style.name, "", digest, tuple(findings))
 

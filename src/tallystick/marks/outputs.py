@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -166,4 +167,6 @@ def _rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Sequence[Cell
     with _replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(header)
-        yield lambda row: writer.writerow(map(guarded, row))
+        # The same few names fill most cells.
+        known = lru_cache(1000, typed=True)(guarded)
+        yield lambda row: writer.writerow(map(known, row))
