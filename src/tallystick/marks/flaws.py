@@ -62,7 +62,7 @@ def _edges(dark: Array, lump: Array, mark: Array, printed: Printed) -> list[floa
     own = (mark & printed.off_print).take(places)
     by_lump = (grown(lump, 2).view(bool) & (mark | printed.hidden)).take(places)
     curve = points.T.astype(np.float32, order="C")
-    fine, coarse = (cv2.magnitude(*(curve - cv2.blur(curve, (span, 1)))).ravel() for span in (7, 13))
+    fine, coarse = (np.sqrt(np.square(curve - cv2.blur(curve, (span, 1))).sum(0)) for span in (7, 13))
     return [
         _steadied(fine[own], 1),
         _steadied(fine[by_lump], 1),
