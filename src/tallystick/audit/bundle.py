@@ -8,6 +8,7 @@ from tallystick.audit.state import State
 from tallystick.election.display import Block, Result
 from tallystick.election.errors import refuse
 from tallystick.election.progress import tracked
+from tallystick.formats.replacing import replacing
 from tallystick.record.events import Committed
 
 EVENTS, PRIVATE, FILES = "events.jsonl", "private.jsonl", "files/"
@@ -46,9 +47,8 @@ def export(state: State, path: Path, full: bool) -> Exported:
         raise refuse(cause, "Close the round first.")
     if path.exists() and not _is_bundle(path):
         raise refuse("Something that is not a bundle is already there.", "Choose another name.", str(path))
-    partial = path.with_name(f"{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with replacing(path) as partial:
         # Members opened by name carry the zip format's fixed date of 1980, so no time leaks.
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             with archive.open(EVENTS, "w") as file:
@@ -62,9 +62,6 @@ def export(state: State, path: Path, full: bool) -> Exported:
                     archive.open(FILES + name, "w", force_zip64=True) as file,
                 ):
                     shutil.copyfileobj(source, file, 1 << 20)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
     return Exported(str(path), state.head, full)
 
 

@@ -20,6 +20,7 @@ from tallystick.audit.settings import Settings, read_settings
 from tallystick.election.display import Block, Result, Table, named_winners
 from tallystick.election.errors import Problems, refuse
 from tallystick.election.text import plural
+from tallystick.formats.replacing import replacing
 from tallystick.record import FORMAT
 from tallystick.record import events as e
 from tallystick.record.log import Log
@@ -108,9 +109,8 @@ def creating(path: Path, settings: Settings) -> Iterator[Folder]:
 
 
 def write_settings(folder: Folder, settings: Settings) -> None:
-    partial = folder.settings.with_suffix(".partial")
-    partial.write_text(settings.toml(), encoding="utf-8")
-    partial.replace(folder.settings)
+    with replacing(folder.settings) as partial:
+        partial.write_text(settings.toml(), encoding="utf-8")
 
 
 def receive(folder: Folder, given: Sequence[Given], by: str = "") -> list[e.InputFile]:

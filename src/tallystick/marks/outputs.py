@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 
 from tallystick.election.display import Block, Result, Table
 from tallystick.election.text import plural
+from tallystick.formats.replacing import replacing
 from tallystick.formats.spreadsheets import Cell, guarded
 from tallystick.marks.cards import Card, Entry, read_cards
 from tallystick.marks.damage import STREAK
@@ -108,7 +109,7 @@ def write_outputs(store: Store, resumed: int = 0) -> ScanReading:
             if card.entries:
                 marked = ((entry.target, entry.decision.reading == MARK) for entry in card.entries)
                 records.add(card.name, (side.inspection.style for side in card.sides), marked)
-        with _replacing(store.folder / RECORDS_FILE) as path:
+        with replacing(store.folder / RECORDS_FILE) as path:
             records.write(path, from_images=True)
     write_contact_sheets(store)
     pages, refused = styles.total(), styles.pop("", 0)
@@ -151,20 +152,9 @@ def _seen_near(finding: Finding) -> str:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A reader never sees half of the file."""
-    draft = path.with_suffix(".part")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
 def _rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Sequence[Cell]], object]]:
     """Plain UTF-8, since scripts read these by their first heading."""
-    with _replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         # The same few names fill most cells.

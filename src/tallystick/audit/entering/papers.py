@@ -17,6 +17,7 @@ from tallystick.election.cards import UNKNOWN
 from tallystick.election.contests import numbered_apart
 from tallystick.election.display import Block, Result, Table
 from tallystick.election.text import natural, plural
+from tallystick.formats.replacing import replacing
 from tallystick.formats.spreadsheets import Sheet, write_csv, write_xlsx
 
 _HOW_TO_COUNT = Sheet("How to fill in", ("Instructions",), [(line,) for line in HOW_TO_COUNT])
@@ -174,11 +175,11 @@ def _batch_list(batches: Sequence[BatchPull]) -> Sheet:
 
 def _write(folder: Path, stem: str, sheets: list[Sheet]) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
-    workbook, table, partial = (folder / f"{stem}.{suffix}" for suffix in ("xlsx", "csv", "partial"))
+    workbook, table = folder / f"{stem}.xlsx", folder / f"{stem}.csv"
     if not workbook.exists():
-        write_xlsx(partial, sheets)
-        partial.replace(workbook)
+        with replacing(workbook) as partial:
+            write_xlsx(partial, sheets)
     if not table.exists():
-        write_csv(partial, sheets[0].header, sheets[0].rows)
-        partial.replace(table)
+        with replacing(table) as partial:
+            write_csv(partial, sheets[0].header, sheets[0].rows)
     return [str(workbook), str(table)]
