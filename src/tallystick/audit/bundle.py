@@ -48,20 +48,22 @@ def export(state: State, path: Path, full: bool) -> Exported:
     if path.exists() and not _is_bundle(path):
         raise refuse("Something that is not a bundle is already there.", "Choose another name.", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        # Members opened by name carry the zip format's fixed date of 1980, so no time leaks.
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            with archive.open(EVENTS, "w") as file:
-                file.write(b"".join(entry.stored.public + b"\n" for entry in state.entries))
-            if full:
-                with archive.open(PRIVATE, "w") as file:
-                    file.write(b"".join((entry.stored.private or b"") + b"\n" for entry in state.entries))
-            for name in tracked(names, "Writing the bundle"):
-                with (
-                    state.blobs.path(name).open("rb") as source,
-                    archive.open(FILES + name, "w", force_zip64=True) as file,
-                ):
-                    shutil.copyfileobj(source, file, 1 << 20)
+    # Members opened by name carry the zip format's fixed date of 1980, so no time leaks.
+    with (
+        replacing(path) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        with archive.open(EVENTS, "w") as file:
+            file.write(b"".join(entry.stored.public + b"\n" for entry in state.entries))
+        if full:
+            with archive.open(PRIVATE, "w") as file:
+                file.write(b"".join((entry.stored.private or b"") + b"\n" for entry in state.entries))
+        for name in tracked(names, "Writing the bundle"):
+            with (
+                state.blobs.path(name).open("rb") as source,
+                archive.open(FILES + name, "w", force_zip64=True) as file,
+            ):
+                shutil.copyfileobj(source, file, 1 << 20)
     return Exported(str(path), state.head, full)
 
 
