@@ -1,4 +1,4 @@
-"""Freeze audits in the current format: `PYTHONPATH=tests python tests/frozen/freeze.py`, once for each format.
+"""Freeze audits and a reading of scans: `PYTHONPATH=tests python tests/frozen/freeze.py`, once for each format.
 
 Files that exist are never written again, since later releases must open them as they are.
 """
@@ -11,8 +11,11 @@ from pathlib import Path
 
 from support import designs as d
 from support import elections as e
+from support.scans import VOTES, Ballot, save
 
-from tallystick import Audit, Reading
+from tallystick import Audit, Reading, read_scans
+from tallystick.marks import store
+from tallystick.marks.assessing import Label, give_label, progress
 from tallystick.record import FORMAT
 
 HERE = Path(__file__).resolve().parent
@@ -63,6 +66,26 @@ def freeze(name, files):
     audit.export(HERE / f"{FORMAT}-{name}-public.zip")
     audit.export(HERE / f"{FORMAT}-{name}-full.zip", full=True)
 
+
+def freeze_reading(path):
+    """One card of fills and a dot, which an assessor has called a vote, and one card of crosses."""
+    ballot = Ballot(Path("layout"))
+    pages = {"1.jpg": ballot.scan(VOTES | {13: "dot"}), "2.jpg": ballot.scan(dict.fromkeys(VOTES, "cross"))}
+    read_scans(save(Path("scans"), pages), layout="layout", out="reading")
+    with store.opened("reading") as kept:
+        give_label(kept, "clerk", progress(kept, "clerk", "review").next, Label("dot", "marginal", "mark"))
+        for table, column in (("listed", "path"), ("seen", "path"), ("run", "settings")):
+            kept.database.execute(
+                f"UPDATE {table} SET {column} = replace({column}, ?, '')", (str(Path.cwd()),)
+            )
+        kept.database.execute("UPDATE run SET settings = CAST(settings AS BLOB)")
+        kept.database.commit()
+        kept.database.execute("VACUUM INTO ?", (str(path),))
+
+
+if not (reading := HERE / f"{store.VERSION}-reading.sqlite").exists():
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        freeze_reading(reading)
 
 for name, files in {"comparison": comparison, **{n: mixed(n) for n in ("batch", "pooled", "hybrid")}}.items():
     if not (HERE / f"{FORMAT}-{name}-folder.zip").exists():

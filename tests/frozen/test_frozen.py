@@ -1,4 +1,4 @@
-"""Audits stored by each format still open, go on, and verify. `freeze.py` made them from generated elections."""
+"""Audits and readings stored by each format still open and go on. `freeze.py` made them from generated elections."""
 
 import shutil
 import sqlite3
@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 from support.elections import finish
+from support.scans import VOTES, as_marks, not_blank, rows
 
-from tallystick import Audit, verify_audit, write_report
+from tallystick import Audit, settle_marks, verify_audit, write_report
+from tallystick.marks import store
 from tallystick.record import FORMAT
 
 HERE = Path(__file__).parent
@@ -44,3 +46,12 @@ def test_a_folder_of_a_newer_format_is_refused(tmp_path, run):
         log.execute(f"PRAGMA user_version = {FORMAT + 1}")
     status, _, message = run("audit", "status", tmp_path)
     assert status == 2 and f"format {FORMAT + 1}" in message and "Upgrade" in message
+
+
+@pytest.mark.parametrize("version", range(1, store.VERSION + 1))
+def test_a_stored_reading_keeps_its_marks_types_and_labels(version, tmp_path):
+    shutil.copy(HERE / f"{version}-reading.sqlite", tmp_path / store.FILE)
+    assert settle_marks(tmp_path).assessors == {"clerk": 1}
+    assert not_blank(tmp_path, "1.jpg") == as_marks([*VOTES, 13])
+    assert not_blank(tmp_path, "2.jpg") == as_marks(VOTES)
+    assert {row["mark_type"] for row in rows(tmp_path / "targets.csv")} == {"empty", "filled", "dot", "cross"}

@@ -199,7 +199,7 @@ def test_memory_does_not_grow_with_the_number_of_cards(ballot, read):
     with opened(folder) as store:
         (_, _, found), basis = next(store.inspections()), store.run().basis
         run = store.run()
-        for count in (1, 700, 2200):
+        for count in (1, 1000, 2500):
             pages = [Page(f"box {n // 10}/card {n}.jpg", str(n)) for n in range(count)]
             store.start(run, pages)
             store.keep(((page, replace(found, digest=page.path)) for page in pages), basis)
@@ -208,7 +208,7 @@ def test_memory_does_not_grow_with_the_number_of_cards(ballot, read):
             assert write_outputs(store).cards == count
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 10 * 1500 and tally(folder / "records.csv").cards == 2200
+    assert peaks[2] - peaks[1] < 10 * 1500 and tally(folder / "records.csv").cards == 2500
 
 
 def test_a_page_given_twice_is_pointed_out(ballot, read):

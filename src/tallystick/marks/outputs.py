@@ -158,5 +158,5 @@ def _rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Sequence[Cell
         writer = csv.writer(file)
         writer.writerow(header)
         # The same few names fill most cells.
-        known = lru_cache(1000, typed=True)(guarded)
+        known = lru_cache(256, typed=True)(guarded)
         yield lambda row: writer.writerow(map(known, row))
