@@ -70,7 +70,8 @@ def test_triage_finds_planted_marks_by_pearsons_correlation(ballot, read, tmp_pa
 def test_an_ideal_mark_correlates_fully_with_itself(samples):
     filled, empty = (next(s for s in samples if s.kind == kind) for kind in ("filled", "empty"))
     found = triage([filled, empty] * 3)
-    assert found.with_vote[0] > 0.9999 and found.with_non_vote[1] > 0.9999
+    # The sums are in single precision.
+    assert [found.with_vote[0], found.with_non_vote[1]] == pytest.approx([1, 1], abs=2e-5)
     assert triage([empty] * 6) is None
 
 
