@@ -62,6 +62,10 @@ def fold_of(paper: str) -> int:
     return zlib.crc32(paper.encode()) % FOLDS
 
 
+def by_fold(paper: str, _: str) -> int:
+    return fold_of(paper)
+
+
 def share(part: int, whole: int) -> str:
     return f"{part:,} of {whole:,} ({part / max(whole, 1):.1%})"
 
@@ -87,7 +91,7 @@ class Evaluation:
         pages = rows_of(folder / "images.csv")
         self.pages = [page for page in pages if self.wanted(f"{page['set']}/{page['paper']}")]
 
-    def models(self, group: Group) -> Iterator[tuple[Model, list[Row], Measured]]:
+    def models(self, group: Group = by_fold) -> Iterator[tuple[Model, list[Row], Measured]]:
         """For each group, a model that was fitted without it, and the pages and crops on which to test that."""
         of_sample = [group(sample.paper, sample.family) for sample in self.samples]
         of_page = [group(f"{page['set']}/{page['paper']}", family_of(page["set"])) for page in self.pages]
@@ -212,7 +216,7 @@ def main() -> None:
     options = parser.parse_args()
     evaluation = Evaluation(options.scans, options.half)
     splits: dict[str, Group] = {
-        f"{FOLDS} folds, split by paper": lambda paper, _: fold_of(paper),
+        f"{FOLDS} folds, split by paper": by_fold,
         "Each family left out": lambda _, family: family,
     }
     for title, group in splits.items():

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from benchmarks.scan_accuracy import Evaluation, Row, fold_of, in_one_bit, options_parser
+from benchmarks.scan_accuracy import Evaluation, Row, in_one_bit, options_parser
 from tallystick.marks.inspecting import target_matrices
 from tallystick.marks.registration import Scan
 from tallystick.marks.synthetic.damage import DAMAGE, draw_damage
@@ -45,7 +45,7 @@ def main() -> None:
     options = parser.parse_args()
     evaluation, rng = Evaluation(options.scans, options.half), np.random.default_rng(options.seed)
     counts: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-    for model, pages, _ in evaluation.models(lambda paper, _: fold_of(paper)):
+    for model, pages, _ in evaluation.models():
         for page in pages * options.rounds:
             grey, done = damaged(evaluation, page, rng)
             for form, picture in (("as scanned", grey), ("1-bit", in_one_bit(grey, rng.uniform(0.5, 0.75)))):

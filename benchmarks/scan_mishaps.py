@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.mishaps import FROM_THE_EDGE, MISHAPS, Sheet
-from benchmarks.scan_accuracy import Evaluation, fold_of, in_one_bit, options_parser
+from benchmarks.scan_accuracy import Evaluation, in_one_bit, options_parser
 from tallystick import make_deck
 from tallystick.marks.deciding import BLANK, MARK, Decision, decide
 from tallystick.marks.images import Page, Refused, load
@@ -63,7 +63,7 @@ def trials(grey: np.ndarray, library: Library, model: Model, each: int, rng: Gen
 
 
 def on_real_scans(evaluation: Evaluation, each: int, rng: Generator) -> Iterator[Trial]:
-    for model, pages, _ in evaluation.models(lambda paper, _: fold_of(paper)):
+    for model, pages, _ in evaluation.models():
         for page in pages:
             yield from trials(evaluation.grey(page), evaluation.library, model, each, rng)
 

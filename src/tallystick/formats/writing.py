@@ -23,9 +23,13 @@ _ID_HEADINGS = ("Card", "Tabulator", "Batch", "Position", "Imprinted ID", "Style
 
 
 def write_plain_csv(path: FilePath, cards: Cards) -> None:
-    plans = [Cells(column.contest, column.markings.tuples()) for column in cards.columns]
+    plans, tables = [], []
+    for column in cards.columns:
+        markings = column.markings.tuples()
+        plans.append(plan := Cells(column.contest, markings))
+        tables.append([*map(plan.of, markings), plan.of(None)])
     count = len(cards) + len(cards.pools)
-    write_plain_rows(path, plans, count, _rows(cards, plans), from_images=FROM_IMAGES in cards.notes)
+    write_plain_rows(path, plans, count, _rows(cards, plans, tables), from_images=FROM_IMAGES in cards.notes)
 
 
 def write_plain_rows(
@@ -40,11 +44,8 @@ def write_plain_rows(
         writer.writerows(rows)
 
 
-def _rows(cards: Cards, plans: Sequence["Cells"]) -> Iterator[list[object]]:
-    tables = [
-        [*map(plan.of, column.markings.tuples()), plan.of(None)]
-        for plan, column in zip(plans, cards.columns, strict=True)
-    ]
+def _rows(cards: Cards, plans: Sequence["Cells"], tables: list[list[list[object]]]) -> Iterator[list[object]]:
+    """`tables` has each contest's cells by a marking's code."""
     for rows in row_slices(cards):
         votes = [
             [table[code] for code in held_codes(column, rows).tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tallystick.marks.damage import OUTLINE_MISSING, PAPER_MISSING, RULED_THROUGH, STREAK, WIDE_STREAK
 from tallystick.marks.inspecting import Finding
-from tallystick.marks.kinds import DAMAGED, KINDS, PURPOSEFUL
+from tallystick.marks.kinds import ACCIDENTAL, DAMAGED, KINDS, PURPOSEFUL
 from tallystick.marks.layouts import Target
 from tallystick.marks.pixels import Array
 from tallystick.marks.rulesets import RuleSet
@@ -26,7 +26,7 @@ MAYBE_DAMAGE = "there is a slight chance that this is damage"
 WRITING = "there is writing beside the empty target"
 _NAMES = list(KINDS)
 _FILLED, _SLASH = map(_NAMES.index, ("filled", "slash"))
-_FLAWS = [_NAMES.index(kind) for kind in ("smudge", *DAMAGED)]
+_ACCIDENTS = [_NAMES.index(kind) for kind in ACCIDENTAL]
 _STROKES = ("check", "cross", "slash")
 _FILLS = ("filled", "overfilled", "scribble")
 _OBSTACLES = {PAPER_MISSING: "torn", OUTLINE_MISSING: "torn", RULED_THROUGH: "struck", WIDE_STREAK: "crease"}
@@ -77,7 +77,7 @@ def _alone(finding: Finding, others: list[Array], treatments: Array) -> Decision
     leaning = chances * counts * (0.25 + habit)
     best = int(leaning.argmax())
     # Damage is the likelier if the ink is not in the voter's usual manner.
-    damage = chances[_FLAWS].sum() / max(leaning.sum(), 1e-9)
+    damage = chances[_ACCIDENTS].sum() / max(leaning.sum(), 1e-9)
     is_sound = damage < MOST_DAMAGE
     # One line is also what a crease or a slit leaves, so it takes more of them on the card to make it a mark.
     if best == _SLASH and as_mark > 0.5 and habit[_SLASH] < 0.12:

@@ -50,7 +50,7 @@ def measure(darkness: Array, printed: Printed) -> Array:
     mark = _strokes(ink, darkness, printed, level)
     values = np.zeros(len(FEATURES))
     mean, spread = moments(inside)
-    shares = [share(over(inside, level)) for level in (INKED, FAINT, 0.6)]
+    shares = [share(over(inside, least)) for least in (INKED, FAINT, 0.6)]
     values[:5] = *shares, mean / 255, spread / 255
     if (area := int(np.count_nonzero(mark))) >= 3:
         is_solid = shares[0] > 0.85 and int(np.count_nonzero(mark & ~region(printed.shape, 6))) < 10

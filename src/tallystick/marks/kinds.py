@@ -30,6 +30,9 @@ PURPOSEFUL = ("filled", "overfilled", "partial", "light", "scribble", "check", "
 DAMAGED = ("blot", "punched", "torn", "crease")
 """The types that go to a person, whatever the rules."""
 
+ACCIDENTAL = ("smudge", *DAMAGED)
+"""The types that are no pen's ink."""
+
 SYNONYMS = {
     "printed": "filled",
     "loop": "scribble",

@@ -98,6 +98,11 @@ def correlation(a: Array, b: Array) -> Array:
     return np.asarray((a * b).sum(-1) / np.sqrt((a * a).sum(-1) * (b * b).sum(-1) + 1e-9))
 
 
+def vertex(before: float, peak: float, after: float) -> float:
+    """How far the top of the parabola through three neighbouring scores lies from the middle one."""
+    return float((after - before) / (2 * (2 * peak - before - after) + 1e-9))
+
+
 def encoded(picture: Array, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, picture)[1].tobytes()
 

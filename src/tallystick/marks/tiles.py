@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from tallystick.marks.layouts import Target
-from tallystick.marks.pixels import Array, encoded, grown, inverted, sampled, share, square
+from tallystick.marks.pixels import Array, encoded, grown, inverted, sampled, share, square, vertex
 from tallystick.marks.registration import Scan
 
 TARGET = (40, 26)
@@ -186,11 +186,7 @@ def offset(darkness: Array, printed: Printed) -> tuple[float, float, float]:
     if not (0 < x < 2 * SEARCH and 0 < y < 2 * SEARCH):
         return x - SEARCH, y - SEARCH, 0.0
     return (
-        x - SEARCH + _vertex(*scores[y, x - 1 : x + 2]),
-        y - SEARCH + _vertex(*scores[y - 1 : y + 2, x]),
+        x - SEARCH + vertex(*scores[y, x - 1 : x + 2]),
+        y - SEARCH + vertex(*scores[y - 1 : y + 2, x]),
         score,
     )
-
-
-def _vertex(before: float, peak: float, after: float) -> float:
-    return float((after - before) / (2 * (2 * peak - before - after) + 1e-9))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tallystick.marks.pixels import Array, grown, inverted, moved, sampled, scaling
+from tallystick.marks.pixels import Array, grown, inverted, moved, sampled, scaling, vertex
 from tallystick.marks.registration import Frame, Scan, Warp
 
 FINE = 2
@@ -200,8 +200,4 @@ def _laid(area: Array, over: Array) -> Array:
 
 
 def _peak(scores: Array, at: int) -> float:
-    """The top of the parabola through the best score and its neighbours."""
-    if not 0 < at < len(scores) - 1:
-        return at
-    before, best, after = scores[at - 1 : at + 2].tolist()
-    return float(at + (after - before) / (2 * (2 * best - before - after) + 1e-9))
+    return at + vertex(*scores[at - 1 : at + 2].tolist()) if 0 < at < len(scores) - 1 else at

@@ -132,10 +132,9 @@ class _Pen:
                 kind = habit if i in chosen else "empty"
                 if lifelike and i not in chosen and rng.random() < 0.02:
                     kind = str(rng.choice(_ACCIDENTS))
-                others = [other for other in targets if other is not target]
-                yield target, kind if kind == "empty" else self._mark(page, target, kind, others)
+                yield target, kind if kind == "empty" else self._mark(page, target, kind, targets)
 
-    def _mark(self, page: Array, target: Target, kind: str, others: Sequence[Target]) -> str:
+    def _mark(self, page: Array, target: Target, kind: str, targets: Sequence[Target]) -> str:
         """Ink that reached another target would make its expected reading wrong. With no room, none is drawn."""
         for clearance in _CLEARANCES * target.height:
             marked = page.copy()
@@ -144,7 +143,7 @@ class _Pen:
                 draw_strokes(marked, target, strokes, self.rng)
             else:
                 draw_mark(marked, target, kind, self.rng)
-            kept = (box_of(other).padded(clearance, clearance) for other in others)
+            kept = (box_of(other).padded(clearance, clearance) for other in targets if other is not target)
             if not any((box.of(marked) < 0.9 * box.of(page)).any() for box in kept):
                 page[:] = marked
                 return kind

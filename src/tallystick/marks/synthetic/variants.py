@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.random import Generator
 
-from tallystick.marks.kinds import DAMAGED
+from tallystick.marks.kinds import ACCIDENTAL
 from tallystick.marks.pixels import over, sampled
 from tallystick.marks.samples import Sample
 from tallystick.marks.tiles import INKED, TILE, added_ink
@@ -30,7 +30,7 @@ def in_one_bit(sample: Sample, rng: Generator) -> Sample | None:
         np.count_nonzero(over(added_ink(darkness, sample.printed), INKED) & sample.printed.near)
         for darkness in (sample.darkness, black)
     )
-    if sample.kind in ("smudge", *DAMAGED):
+    if sample.kind in ACCIDENTAL:
         kept = after >= 6
     elif sample.kind == "light":
         kept = 0.6 * before < after < 0.4 * np.count_nonzero(sample.printed.near)
